@@ -1,0 +1,1 @@
+"""The A-PFSBA: alphabets, states, edge counts, merging and smoothing."""

@@ -1,0 +1,1 @@
+"""Dialogues, acts and tasks; file readers; the synthetic example."""

@@ -1,0 +1,64 @@
+"""Acts, and the symbols that turns are reduced to."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+from unicodedata import normalize
+
+from apfsba.corpus import limits
+from apfsba.corpus.errors import InputError, excerpt
+
+Symbol = tuple[str, ...]
+"""A turn's acts without values: lower case, sorted, no repeats. The empty symbol is silence."""
+
+_ACT = re.compile(r"([^()]+)(?:\(([^()=]*)(?:=(.*))?\))?", re.DOTALL)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Act(NamedTuple):
+    name: str
+    slot: str = ""
+    value: str | None = None
+
+    def __str__(self) -> str:
+        return self.bare if self.value is None else f"{self.name}({self.slot}={self.value})"
+
+    @property
+    def bare(self) -> str:
+        """The act without its value."""
+        return f"{self.name}({self.slot})" if self.slot else self.name
+
+
+def check_text(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which no file or database can hold."""
+    if _SURROGATE.search(text):
+        raise InputError(f"{excerpt(text)} holds a broken Unicode character")
+    return text
+
+
+@lru_cache(maxsize=1 << 14)
+def parse_act(text: str) -> Act:
+    """Read `name`, `name(slot)` or `name(slot=value)`. Spaces around each part are dropped."""
+    limits.within(len(text), limits.ACT_CHARACTERS, "characters in an act")
+    found = _ACT.fullmatch(normalize("NFC", check_text(text)).strip())
+    if not found:
+        raise InputError(f"{excerpt(text)} is not an act: write name, name(slot) or name(slot=value)")
+    name, slot, value = found.groups()
+    act = Act(name.strip(), (slot or "").strip(), value and value.strip())
+    limits.within(len(act.bare), limits.NAME_CHARACTERS, "characters in an act's name and slot")
+    return act
+
+
+def spelling(acts: Iterable[str], kept: frozenset[str] = frozenset()) -> tuple[str, ...]:
+    """The acts of a turn's symbol as they were written and ordered. Only slots in `kept` keep their values."""
+    seen: dict[str, str] = {}
+    for act in map(parse_act, acts):
+        written = str(act) if act.slot.casefold() in kept else act.bare
+        seen.setdefault(written.casefold(), written)
+    return tuple(seen.values())
+
+
+def symbol(spelled: Iterable[str]) -> Symbol:
+    """The symbol that a `spelling` stands for."""
+    return tuple(sorted(act.casefold() for act in spelled))

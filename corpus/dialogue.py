@@ -1,0 +1,146 @@
+"""A logged dialogue: its shape, its validation and its identity."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from apfsba.corpus import limits
+from apfsba.corpus.acts import check_text, parse_act
+from apfsba.corpus.errors import InputError, excerpt
+
+SYSTEM, USER = 0, 1
+SPEAKERS = ("system", "user")
+ROLES = ("train", "manager", "user", "validation", "test")
+
+Turns = tuple[tuple[str, ...], ...]
+"""Each turn's acts, values included. Speakers alternate from the system, so turn i is by speaker i % 2."""
+
+
+class Turn(NamedTuple):
+    """A turn as a log gives it, before neighbours by one speaker are joined."""
+
+    speaker: int
+    acts: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    turns: Turns
+    id: str | None = None
+    role: str | None = None
+    group: str | None = None
+    success: bool | None = None
+    version: int | None = None
+    time: str | None = None
+    origin: str = ""  # Where it was read, such as "calls.jsonl:12", for messages.
+
+    def digest(self) -> str:
+        """A hash of what the dialogue says, blind to the order, repeats and letter case of a turn's acts."""
+        return _hash([self.role, self.success, *map(_canonical, self.turns)])
+
+    def to_record(self) -> dict[str, Any]:
+        """The JSON Lines form; `from_record` reads it back equal."""
+        keys = ("id", "role", "group", "success", "version", "time")
+        turns = [{"speaker": SPEAKERS[i % 2], "acts": list(acts)} for i, acts in enumerate(self.turns)]
+        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None} | {"turns": turns}
+
+
+def _hash(content: object) -> str:
+    return blake2b(json.dumps(content).encode(), digest_size=16).hexdigest()
+
+
+@lru_cache(maxsize=1 << 14)
+def _canonical(acts: tuple[str, ...]) -> list[str]:
+    return sorted({str(parse_act(act)).casefold() for act in acts})
+
+
+def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
+    """Name the dialogues of one file that lack an id.
+
+    Each hash is chained to the one before, so equal calls both count and a log that has grown keeps its ids.
+    """
+    previous = ""
+    for dialogue in dialogues:
+        if dialogue.id is None:
+            dialogue = replace(dialogue, id=_hash([previous, dialogue.digest(), dialogue.group, dialogue.time]))
+        previous = str(dialogue.id)
+        yield dialogue
+
+
+def parse_speaker(name: object) -> int:
+    if isinstance(name, str) and (plain := name.strip().casefold()) in SPEAKERS:
+        return SPEAKERS.index(plain)
+    raise InputError(f'the speaker is {excerpt(name)}, not "system" or "user"')
+
+
+def join_turns(turns: Iterable[Turn]) -> Turns:
+    """Check the acts, join neighbouring turns of one speaker, and open with a silent system turn if need be."""
+    joined: list[tuple[str, ...]] = []
+    for speaker, acts in turns:
+        if speaker == len(joined) % 2:
+            joined.append(acts)
+        elif joined:
+            acts = joined[-1] = joined[-1] + acts
+        else:
+            joined += [(), acts]
+        if len(acts) > limits.ACTS_IN_TURN or len(joined) > limits.TURNS:
+            limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
+            limits.within(len(joined), limits.TURNS, "turns in a dialogue")
+        _canonical(acts)
+    return tuple(joined)
+
+
+def parse_turns(turns: object) -> Turns:
+    """Read a JSON list of `{"speaker", "acts"}` objects."""
+    if not isinstance(turns, list):
+        raise InputError('"turns" is missing or is not a list')
+    return join_turns(_parse_turn(number, turn) for number, turn in enumerate(turns, 1))
+
+
+def _parse_turn(number: int, turn: object) -> Turn:
+    if not isinstance(turn, dict):
+        raise InputError(f'turn {number} is not an object with "speaker" and "acts"')
+    acts = turn.get("acts")
+    if not isinstance(acts, list) or not all(type(act) is str for act in acts):
+        raise InputError(f'turn {number}: "acts" is missing or is not a list of strings')
+    try:
+        return Turn(parse_speaker(turn.get("speaker")), tuple(acts))
+    except InputError as error:
+        raise InputError(f"turn {number}: {error}") from None
+
+
+def _label(record: dict[str, Any], key: str) -> str | None:
+    value = record.get(key)
+    if value is None:
+        return None
+    if type(value) not in (str, int, float):
+        raise InputError(f'"{key}" is {excerpt(value)}, not a string or a number')
+    limits.within(len(text := str(value).strip()), limits.NAME_CHARACTERS, f'characters in "{key}"')
+    return check_text(text) or None
+
+
+def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue:
+    """Make a dialogue of joined turns and the optional keys of its record."""
+    if not turns:
+        raise InputError("the dialogue has no turns")
+    role, success, version = _label(record, "role"), record.get("success"), record.get("version")
+    if role is not None and (role := role.casefold()) not in ROLES:
+        raise InputError(f'"role" is {excerpt(role)}, not one of {", ".join(ROLES)}')
+    if success not in (None, True, False):
+        raise InputError(f'"success" is {excerpt(success)}, not true or false')
+    if version is not None and (type(version) is not int or not 0 < version < 2**63):
+        raise InputError(f'"version" is {excerpt(version)}, not a version number')
+    verdict = None if success is None else bool(success)
+    return Dialogue(
+        turns, _label(record, "id"), role, _label(record, "group"), verdict, version, _label(record, "time"), origin
+    )
+
+
+def from_record(record: object, origin: str = "") -> Dialogue:
+    """Read one parsed line of JSON Lines."""
+    if not isinstance(record, dict):
+        raise InputError('a dialogue is an object with "turns"')
+    return describe(parse_turns(record.get("turns")), record, origin)

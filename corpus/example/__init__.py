@@ -1,0 +1,1 @@
+"""A synthetic corpus of bus enquiries."""

@@ -1,0 +1,1 @@
+"""Learning sessions, promotion, the schedule and serving."""

@@ -1,0 +1,1 @@
+"""Alembic's scripts: the only way that a schema is made or changed."""

@@ -1,0 +1,1 @@
+"""User models, the simulator, online learning, and the measures TC and ADL."""

@@ -1,0 +1,1 @@
+"""All SQL: versions, dialogues and results in one SQLite file."""
