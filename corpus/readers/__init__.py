@@ -1,1 +1,36 @@
-"""File readers."""
+"""Dialogues from files, folders and standard input, in any of `FORMATS`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from apfsba.corpus.dialogue import Dialogue, identify
+from apfsba.corpus.errors import InputError
+from apfsba.corpus.readers import jsonl
+from apfsba.corpus.readers.options import FORMATS, ReadOptions
+from apfsba.corpus.readers.report import Report
+from apfsba.corpus.readers.source import Source
+
+__all__ = ["FORMATS", "ReadOptions", "read"]
+
+_DEFAULTS = ReadOptions()
+
+
+def read(
+    paths: Sequence[str | Path], options: ReadOptions = _DEFAULTS, notify: Callable[[str], None] = lambda _: None
+) -> Iterator[Dialogue]:
+    """Stream the dialogues of `paths`, each with an id and an origin. The path `-` is standard input.
+
+    Bad records are raised together as one `InputError` after the last good dialogue, so keep nothing until the
+    iterator ends. `notify` is told what was skipped, and why.
+    """
+    report = Report(options.skip_bad, notify)
+    found = system_spoke = False
+    for path in paths:
+        for dialogue in identify(jsonl.read(Source(Path(path), options, report))):
+            found, system_spoke = True, system_spoke or any(dialogue.turns[::2])
+            yield dialogue
+    report.close()
+    if not found:
+        raise InputError(f"no dialogues in {', '.join(map(str, paths))}")
+    if not system_spoke:
+        raise InputError("the dialogues have no system acts, so there is no dialogue manager to learn from them")
