@@ -1,0 +1,61 @@
+"""Real dialogues as paths through a state space."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END, SILENCE
+from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
+from apfsba.automaton.space import START, Space
+from apfsba.corpus.dialogue import SYSTEM, Turns
+
+
+@dataclass(frozen=True)
+class Calls:
+    space: Space
+    edges: Ints  # (step,) Every call's edges in order, its ending included, one call after another.
+    bounds: Ints  # (call + 1,) Where each call begins in `edges`.
+
+    @staticmethod
+    def of(space: Space, dialogues: Iterable[Turns]) -> "Calls":
+        add = space.alphabet.add
+        return Calls.walk(space, [[add(i & 1, acts) for i, acts in enumerate(turns)] for turns in dialogues])
+
+    @staticmethod
+    def walk(space: Space, dialogues: Sequence[Sequence[int]]) -> "Calls":
+        """Follow lists of symbol ids, all in step."""
+        lengths = np.fromiter(map(len, dialogues), np.int64, len(dialogues))
+        symbols = np.insert(np.fromiter(chain.from_iterable(dialogues), np.int64), lengths.cumsum(), END)
+        bounds = np.concatenate([[0], (lengths + 1).cumsum()])
+        edges = np.empty_like(symbols)
+        positions, states = bounds[:-1], np.full(len(dialogues), START)
+        while positions.size:
+            edges[positions] = taken = space.edge(states, symbols[positions])
+            states = space.targets.data[taken]
+            positions, states = positions[states >= 0] + 1, states[states >= 0]
+        return Calls(space, edges, bounds)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def select(self, which: Flags) -> "Calls":
+        owner, positions = spans(self.bounds, np.flatnonzero(which))
+        return Calls(self.space, self.edges[positions], bounds_of(owner, int(which.sum())))
+
+    def owners(self) -> Ints:
+        """(step,) The call that each step belongs to."""
+        return np.arange(len(self)).repeat(np.diff(self.bounds))
+
+    def lengths(self) -> Ints:
+        """(call,) Turns as ADL counts them."""
+        silent_opening = self.space.ends(self.edges[self.bounds[:-1]])[1] == SILENCE[SYSTEM]
+        lengths: Ints = np.diff(self.bounds) - 1 - silent_opening
+        return lengths
+
+    def completed(self) -> Flags:
+        """(call,) The quality metric QM."""
+        final = self.space.parts(self.space.ends(self.edges[self.bounds[1:] - 1])[0])
+        passed: Flags = self.space.completed[final.attributes] & (self.lengths() <= self.space.task.max_turns)
+        return passed

@@ -1,0 +1,63 @@
+"""An A-PFSBA's parameters: how often each edge was taken."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END
+from apfsba.automaton.arrays import Floats, Ints, distinct, padded
+from apfsba.automaton.space import Space
+
+
+def _none() -> Ints:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Automaton:
+    """Immutable counts by edge id. Edges past the end of the arrays have none."""
+
+    space: Space
+    real: Ints = field(default_factory=_none)
+    simulated: Ints = field(default_factory=_none)
+
+    def merge(self, real: Ints | None = None, simulated: Ints | None = None) -> "Automaton":
+        """The automaton with one more count for each occurrence of an edge in these lists."""
+        size = len(self.space.edges)
+        counts = padded(self.real, size), padded(self.simulated, size)
+        for total, edges in zip(counts, (real, simulated), strict=True):
+            if edges is not None:
+                total += np.bincount(edges, minlength=size)
+        return Automaton(self.space, *counts)
+
+    def edges(self) -> Ints:
+        return np.flatnonzero(self.real + self.simulated)
+
+    def size(self) -> tuple[int, int]:
+        """The number of states and of edges."""
+        edges = self.edges()
+        return len(distinct(self.space.ends(edges)[0])), len(edges)
+
+    def weights(self, edges: Ints, cap: float | None) -> Floats:
+        """Real plus simulated counts. A state's simulated ones shrink to at most `cap` times its real ones (or 1)."""
+        real, simulated = self.real[edges].astype(np.float64), self.simulated[edges]
+        if cap is None:
+            return real + simulated
+        sources = self.space.ends(edges)[0]
+        room = cap * np.maximum(np.bincount(sources, real), 1)
+        weights: Floats = real + simulated * (room / np.maximum(np.bincount(sources, simulated), room))[sources]
+        return weights
+
+    def export(self) -> list[dict[str, Any]]:
+        """Every edge in words, in an order that depends on nothing but the model."""
+        edges = self.edges()
+        sources, symbols = self.space.ends(edges)
+        order = np.lexsort(
+            (self.space.alphabet.ranks()[symbols], self.space.sorted_ranks(sources), self.space.parts(sources).turn)
+        )
+        columns = (symbols[order].tolist(), (self.real + self.simulated)[edges[order]].tolist())
+        return [
+            {**state._asdict(), "acts": None if symbol == END else self.space.alphabet.acts(symbol), "count": count}
+            for state, symbol, count in zip(self.space.describe(sources[order]), *columns, strict=True)
+        ]

@@ -1,0 +1,69 @@
+"""Dense ids for integer keys, looked up a whole array at a time."""
+
+import numpy as np
+
+from apfsba.automaton.arrays import Column, Ints, distinct
+
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_WINDOW = np.arange(1, 7)
+
+
+class Index:
+    """A hash table with linear probing that numbers non-negative keys from 0 as they arrive."""
+
+    def __init__(self) -> None:
+        self.keys = Column(fill=-1)  # (id,) Always has a spare last cell, so that the id -1 reads as the key -1.
+        self._rebuild()
+
+    def __len__(self) -> int:
+        return self.keys.size
+
+    def find(self, keys: Ints) -> Ints:
+        """Each key's id, or -1."""
+        home = self._home(keys)
+        ids = self._slots.take(home).astype(np.int64)
+        todo = (self.keys.data.take(ids) != keys).nonzero()[0]
+        todo = todo[ids[todo] >= 0]
+        while todo.size:
+            window = self._slots.take(home[todo, None] + _WINDOW, mode="wrap")
+            stop = (window < 0) | (self.keys.data.take(window) == keys[todo, None])
+            first = np.arange(len(todo)), stop.argmax(axis=1)
+            ids[todo] = window[first]
+            todo = todo[~stop[first]]
+            home[todo] += len(_WINDOW)
+        return ids
+
+    def add(self, keys: Ints) -> Ints:
+        """Each key's id, made if need be. The new keys are then the last of `self.keys`."""
+        ids = self.find(keys)
+        missing = (ids < 0).nonzero()[0]
+        if missing.size:
+            wanted = keys[missing]
+            new, known = distinct(wanted), len(self)
+            ids[missing] = known + new.searchsorted(wanted)
+            self.keys.reserve(known + len(new) + 1)
+            self.keys.extend(new)
+            if 5 * len(self) > len(self._slots):
+                self._rebuild()
+            else:
+                self._place(known)
+        return ids
+
+    def _home(self, keys: Ints) -> Ints:
+        mixed = keys.view(np.uint64) * _MIX
+        mixed >>= self._shift
+        return mixed.view(np.int64)
+
+    def _rebuild(self) -> None:
+        bits = max(12, (10 * len(self)).bit_length())
+        self._shift = np.uint64(64 - bits)
+        self._slots = np.full(1 << bits, -1, np.int32)  # (slot,) The id held there, or -1.
+        self._place(0)
+
+    def _place(self, first: int) -> None:
+        ids, slots = np.arange(first, len(self)), self._home(self.keys.used[first:])
+        while ids.size:
+            free = self._slots[slots] < 0
+            self._slots[slots[free][::-1]] = ids[free][::-1]  # Older keys are busier, so they win a contested slot.
+            lost = self._slots[slots] != ids
+            ids, slots = ids[lost], (slots[lost] + 1) % len(self._slots)

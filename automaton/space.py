@@ -1,0 +1,152 @@
+"""The states and edges that one task gives rise to, numbered as they are met."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END, SILENCE, Alphabet
+from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
+from apfsba.automaton.index import Index
+from apfsba.corpus import limits
+from apfsba.corpus.acts import Symbol
+from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
+from apfsba.corpus.task import Patterns, Task, bits
+
+START = 0
+SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
+_SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
+
+
+class Parts(NamedTuple):
+    """What states are made of: whose turn it is, and the ids of both latest symbols and of the attribute set."""
+
+    turn: Ints
+    system: Ints
+    user: Ints
+    attributes: Ints
+
+    def key(self) -> Ints:
+        return ((self.attributes << SYMBOL_BITS | self.system) << SYMBOL_BITS | self.user) << 1 | self.turn
+
+    @staticmethod
+    def of(keys: Ints) -> "Parts":
+        return Parts(
+            keys & 1, keys >> SYMBOL_BITS + 1 & _SYMBOL_MASK, keys >> 1 & _SYMBOL_MASK, keys >> 2 * SYMBOL_BITS + 1
+        )
+
+    def at(self, positions: Ints | Flags | slice) -> "Parts":
+        return Parts(*(part[positions] for part in self))
+
+
+class State(NamedTuple):
+    """A state in words."""
+
+    turn: str
+    system: Symbol
+    user: Symbol
+    attributes: tuple[str, ...]
+
+
+class Space:
+    """Ids only grow, and mean nothing outside one `Space`. No result may depend on their order."""
+
+    def __init__(self, task: Task, alphabet: Alphabet | None = None) -> None:
+        self.task = task
+        self.alphabet = alphabet or Alphabet(task.keep_values)
+        self.attribute_sets: list[int] = []  # Bit masks, as in `Task`.
+        self.states = Index()
+        self.edges = Index()
+        self.targets = Column()  # (edge,) The state that it leads to, or -1 for an ending.
+        self._attribute_ids: dict[int, int] = {}
+        self._attribute_order: list[tuple[int, ...]] = []
+        self._effects = Index()  # What the rules see of a turn; few differ, so each runs in Python once.
+        self._effect_results = Column()  # (effect,) The attribute set that comes out.
+        self._stand_ins: dict[tuple[int, int], int] = {}
+        self._stand_in = Derived(self.alphabet.symbols, self._first_alike)
+        self._words = max(1, -(-len(task.attributes) // 64))
+        self.attribute_words = Derived(self.attribute_sets, self._split, np.uint64, self._words)
+        self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
+        self.imposed = self.matcher(task.backend, SYSTEM)
+        self.hangs_up = self.matcher(task.hang_up, USER)
+        self.states.add(Parts(*np.array([[SYSTEM], [SILENCE[SYSTEM]], [SILENCE[USER]], [self.attribute_set(0)]])).key())
+
+    def matcher(self, patterns: Patterns, speaker: int) -> Derived[tuple[int, Symbol]]:
+        """For each symbol, whether it is this speaker's and matches."""
+        return Derived(self.alphabet.symbols, partial(_matches, patterns, speaker), np.bool_)
+
+    def attribute_set(self, mask: int) -> int:
+        if mask not in self._attribute_ids:
+            self._attribute_ids[mask] = len(self.attribute_sets)
+            self.attribute_sets.append(mask)
+            self._attribute_order.append(tuple(bits(mask)))
+        return self._attribute_ids[mask]
+
+    def parts(self, states: Ints) -> Parts:
+        return Parts.of(self.states.keys.data.take(states))
+
+    def ends(self, edges: Ints) -> tuple[Ints, Ints]:
+        """Each edge's source state and symbol."""
+        keys = self.edges.keys.data.take(edges)
+        return keys >> SYMBOL_BITS, keys & _SYMBOL_MASK
+
+    def edge(self, states: Ints, symbols: Ints) -> Ints:
+        """The edges that leave these states with these symbols. `targets` then says where they lead."""
+        edges = self.edges.add(states << SYMBOL_BITS | symbols)
+        if self.targets.size < len(self.edges):
+            sources, said = self.ends(np.arange(self.targets.size, len(self.edges)))
+            targets, going = np.full(len(said), -1), said != END
+            targets[going] = self.states.add(self.after(self.parts(sources[going]), said[going]).key())
+            self.targets.extend(targets)
+        return edges
+
+    def step(self, states: Ints, symbols: Ints) -> Ints:
+        edges = self.edge(states, symbols)
+        return self.targets.data.take(edges)
+
+    def after(self, before: Parts, symbols: Ints) -> Parts:
+        """The transition function: attributes follow the task's rules, whatever was smoothed."""
+        system = np.where(before.turn, before.system, symbols)
+        user = np.where(before.turn, symbols, before.user)
+        effects = self._effects.add(
+            Parts(before.turn, self._stand_in[system], self._stand_in[user], before.attributes).key()
+        )
+        if self._effect_results.size < len(self._effects):
+            new = Parts.of(self._effects.keys.used[self._effect_results.size :])
+            self._effect_results.extend(list(map(self._run_rules, *(part.tolist() for part in new))))
+        return Parts(1 - before.turn, system, user, self._effect_results.data.take(effects))
+
+    def sorted_ranks(self, states: Ints) -> Ints:
+        """Keys that order states by system acts, then user acts, then attribute names."""
+        parts, ranks = self.parts(states), self.alphabet.ranks()
+        sets = distinct(parts.attributes)
+        set_ranks = np.zeros(len(self.attribute_sets), np.int64)
+        set_ranks[sorted(sets.tolist(), key=self._attribute_order.__getitem__)] = np.arange(len(sets))
+        keys: Ints = (ranks[parts.system] << SYMBOL_BITS | ranks[parts.user]) * len(sets) + set_ranks[parts.attributes]
+        return keys
+
+    def describe(self, states: Ints) -> list[State]:
+        parts, acts = self.parts(states), self.alphabet.acts
+        names = {i: tuple(self.task.names(self.attribute_sets[i])) for i in distinct(parts.attributes).tolist()}
+        rows = zip(*(part.tolist() for part in parts), strict=True)
+        return [State(SPEAKERS[turn], acts(system), acts(user), names[i]) for turn, system, user, i in rows]
+
+    def _run_rules(self, speaker: int, system: int, user: int, attributes: int) -> int:
+        acts = self.alphabet.acts
+        return self.attribute_set(
+            self.task.update(self.attribute_sets[attributes], speaker, acts(system), acts(user))[0]
+        )
+
+    def _first_alike(self, symbol: tuple[int, Symbol]) -> int:
+        """The first symbol that the same rules match."""
+        speaker, acts = symbol
+        if speaker < 0:
+            return END
+        return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.add(speaker, acts))
+
+    def _split(self, mask: int) -> list[int]:
+        return [mask >> 64 * word & 2**64 - 1 for word in range(self._words)]
+
+
+def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bool:
+    return symbol[0] == speaker and patterns.match(symbol[1])
