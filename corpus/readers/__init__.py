@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from apfsba.corpus.dialogue import Dialogue, identify
-from apfsba.corpus.errors import InputError
-from apfsba.corpus.readers import jsonl
+from apfsba.corpus.dialogue import Dialogue
+from apfsba.corpus.errors import InputError, excerpt
+from apfsba.corpus.readers import formats
 from apfsba.corpus.readers.options import FORMATS, ReadOptions
 from apfsba.corpus.readers.report import Report
-from apfsba.corpus.readers.source import Source
 
 __all__ = ["FORMATS", "ReadOptions", "read"]
 
@@ -25,11 +24,14 @@ def read(
     """
     report = Report(options.skip_bad, notify)
     found = system_spoke = False
-    for path in paths:
-        for dialogue in identify(jsonl.read(Source(Path(path), options, report))):
-            found, system_spoke = True, system_spoke or any(dialogue.turns[::2])
-            yield dialogue
+    for dialogue in formats.read(map(Path, paths), options, report):
+        found, system_spoke = True, system_spoke or any(dialogue.turns[::2])
+        yield dialogue
     report.close()
+    for service in options.services:
+        if service.casefold() not in map(str.casefold, report.services):
+            known = excerpt(", ".join(sorted(report.services)), 1000) if report.services else "none"
+            raise InputError(f"no dialogue uses the service {excerpt(service)}; the input names {known}")
     if not found:
         raise InputError(f"no dialogues in {', '.join(map(str, paths))}")
     if not system_spoke:

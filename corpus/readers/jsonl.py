@@ -1,23 +1,38 @@
-"""JSON Lines: a dialogue a line."""
+"""Our own records: `{"turns": [{"speaker", "acts"}, ...]}`."""
 
-import json
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
-from apfsba.corpus.dialogue import Dialogue, from_record
+from apfsba.corpus import limits
+from apfsba.corpus.dialogue import SPEAKERS, Dialogue, Turns, describe, from_record, parse_turns
 from apfsba.corpus.errors import InputError
+from apfsba.corpus.readers.fields import Records
 from apfsba.corpus.readers.source import Source
 
-
-def read(source: Source) -> Iterator[Dialogue]:
-    name = str(source)
-    for number, line in enumerate(source.lines(), 1):
-        if line := line.strip():
-            with source.report.record(origin := f"{name}:{number}"):
-                yield from_record(_parse(line), origin)
+_ALTERNATING = list(SPEAKERS) * (limits.TURNS // 2)
 
 
-def _parse(line: str) -> object:
+def read(source: Source, records: Records) -> Iterator[Dialogue]:
+    for origin, record in records:
+        with source.report.record(origin):
+            turns = _regular_turns(record)
+            yield describe(turns, record, origin) if turns else from_record(record, origin)
+
+
+def _regular_turns(record: Any) -> Turns | None:
+    """The quick way through a sound record whose speakers alternate. `from_record` joins or explains any other."""
     try:
-        return json.loads(line)
-    except ValueError as error:
-        raise InputError(f"not valid JSON: {str(error).replace('line 1 ', '')}") from None
+        turns = record["turns"]
+        speakers = [turn["speaker"] for turn in turns if type(turn["acts"]) is list]
+        opening: list[tuple[str, ...]] = [()] if speakers[0] == "user" else []
+        if len(speakers) == len(turns) and speakers == _ALTERNATING[len(opening) : len(opening) + len(turns)]:
+            return tuple(opening + [_checked(*turn["acts"]) for turn in turns])
+    except (LookupError, TypeError, InputError):
+        pass
+    return None
+
+
+@lru_cache(maxsize=1 << 16)
+def _checked(*acts: str) -> tuple[str, ...]:
+    return parse_turns([{"speaker": "system", "acts": list(acts)}])[0]

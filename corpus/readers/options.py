@@ -1,6 +1,9 @@
 """What a user can say about how to read their files."""
 
+import io
 from dataclasses import dataclass
+
+from apfsba.corpus.errors import InputError, excerpt
 
 FORMATS = ("jsonl", "csv", "tsv", "dstc", "sgd", "convlab", "rasa", "rasa-tracker")
 
@@ -13,5 +16,16 @@ class ReadOptions:
     id_column: str = "dialogue_id"
     speaker_column: str = "speaker"
     acts_column: str = "acts"
+    turn_column: str | None = None  # Orders the rows of a dialogue; by default "turn" or the like, if there is one.
     user_acts: str = "decoded"  # DSTC: "decoded" or "gold".
     services: tuple[str, ...] = ()  # SGD and ConvLab: keep dialogues that use only these.
+
+    def __post_init__(self) -> None:
+        if self.format not in (None, *FORMATS):
+            raise InputError(f"the format is {excerpt(self.format)}, not one of {', '.join(FORMATS)}")
+        if self.user_acts not in ("decoded", "gold"):
+            raise InputError(f'the user acts are "decoded" or "gold", not {excerpt(self.user_acts)}')
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+        except (LookupError, ValueError):
+            raise InputError(f"{excerpt(self.encoding)} is not a text encoding, like utf-8 or cp1252") from None

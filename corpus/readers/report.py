@@ -15,6 +15,7 @@ class Report:
 
     def __init__(self, skip_bad: bool, notify: Callable[[str], None]) -> None:
         self._skip_bad, self._notify = skip_bad, notify
+        self.services: set[str] = set()  # All that were met, wanted or not.
         self._bad: list[str] = []
         self._skipped: Counter[str] = Counter()
         self._first: dict[str, str] = {}

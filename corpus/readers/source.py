@@ -18,7 +18,7 @@ from apfsba.corpus.readers.options import ReadOptions
 from apfsba.corpus.readers.report import Report
 
 BOM = "\ufeff"
-_BLOCK = 1 << 20
+_BLOCK = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -45,25 +45,53 @@ class Source:
                         raise self.too_long(number)
                     yield self._opening(line) if number == 1 else line.removeprefix(BOM)
             except UnicodeDecodeError as error:
-                number += error.object.count(b"\n", 0, error.start) + 1
-                raise self._undecodable(f"{self}:{number}") from None
+                raise self._undecodable(number + 1, error) from None
 
     def blocks(self) -> Iterator[str]:
+        """The text in large pieces, of which the last is empty."""
+        line = 1
         with self._open() as file:
-            yield self._opening(file.read(_BLOCK))
-            yield from iter(partial(file.read, _BLOCK), "")
+            try:
+                yield self._opening(block := file.read(_BLOCK))
+                while block:
+                    line += block.count("\n")
+                    yield (block := file.read(_BLOCK))
+            except UnicodeDecodeError as error:
+                raise self._undecodable(line, error) from None
+
+    def text(self, limit: int) -> str:
+        text = ""
+        for block in self.blocks():
+            if len(text := text + block) > limit:
+                raise InputError(f"{self}: the file is longer than the limit of {limit:,} characters")
+        return text
+
+    def wants(self, origin: str, services: list[object]) -> bool:
+        """Whether a dialogue that uses these services passes the user's filter."""
+        wanted = {name.casefold() for name in self.options.services}
+        if not wanted:
+            return True
+        used = {str(name) for name in services}
+        self.report.services |= used
+        if used and all(name.casefold() in wanted for name in used):
+            return True
+        self.report.skip(origin, "dialogues that use other services")
+        return False
 
     def too_long(self, line: int) -> InputError:
         return InputError(f"{self}:{line}: a record passes the limit of {limits.RECORD_CHARACTERS:,} characters")
 
     def _opening(self, text: str) -> str:
         if "\0" in text[:4]:  # UTF-16 without a byte-order mark is valid UTF-8, full of NULs.
-            raise self._undecodable(str(self))
+            raise self._undecodable()
         return text.lstrip(BOM)
 
-    def _undecodable(self, origin: str) -> InputError:
+    def _undecodable(self, line: int = 1, error: UnicodeDecodeError | None = None) -> InputError:
+        line += error.object.count(b"\n", 0, error.start) if error else 0
         encoding = self.options.encoding.removesuffix("-sig")
-        return InputError(f"{origin}: not {encoding} text; name its encoding with --encoding, such as cp1252 or utf-16")
+        return InputError(
+            f"{self}:{line}: not {encoding} text; name its encoding with --encoding, like cp1252 or utf-16"
+        )
 
     @contextmanager
     def _open(self) -> Iterator[IO[str]]:
@@ -73,7 +101,7 @@ class Source:
                 stack.callback(text.detach)  # Leaves standard input open.
                 yield text
         except UnicodeError:
-            raise self._undecodable(str(self)) from None
+            raise self._undecodable() from None
         except (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError) as error:
             raise InputError(f"{self}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -85,7 +113,7 @@ class Source:
             return stack.enter_context(archive.open(self._member(archive)))
         if self.path.suffix.lower() == ".gz":
             # Unpacking is far quicker than parsing, so a first pass makes the refusal quick.
-            file = stack.enter_context(gzip.open(self.path))
+            file = stack.enter_context(gzip.GzipFile(self.path))
             while file.read(_BLOCK):
                 self._check_unpacked(file.tell())
             file.rewind()

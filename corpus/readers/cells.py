@@ -1,0 +1,82 @@
+"""What the cells of a table's row mean."""
+
+import ast
+import json
+import math
+import re
+from functools import lru_cache
+
+from apfsba.corpus import limits
+from apfsba.corpus.acts import parse_act
+from apfsba.corpus.dialogue import Turn, parse_speaker
+from apfsba.corpus.errors import InputError, excerpt
+
+_NULL = ("", "NULL", "\\N")
+_SPEAKERS = dict.fromkeys(("sys", "bot", "assistant", "agent"), "system")
+_SPEAKERS |= dict.fromkeys(("usr", "caller", "customer"), "user")
+_VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_VERDICTS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+_MARKS = re.compile(r"[()|;,\n]")
+_PROSE = re.compile(r"""[?!"{}\[\]]|^'|\.$|(?:\s+\S+){5}""")
+
+
+@lru_cache(maxsize=1 << 16)
+def turn(speaker: str, cell: str) -> Turn:
+    who = parse_speaker(_SPEAKERS.get(speaker.casefold(), speaker))
+    limits.within(len(cell), limits.ACTS_IN_TURN * limits.NAME_CHARACTERS, "characters in a cell of acts")
+    acts = () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
+    for name, slot, _ in map(parse_act, acts):
+        # An utterance in this column would pass for the name of an act, and be stored.
+        if _PROSE.search(name) or _PROSE.search(slot):
+            raise InputError(f"{excerpt(cell)} reads like text, not like acts such as inform(city=Rome)|affirm")
+    return Turn(who, acts)
+
+
+def _listed(cell: str) -> tuple[str, ...]:
+    """A list as a JSON column or a data frame exports it."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            acts = parse(cell)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+        if isinstance(acts, list) and all(isinstance(act, str) for act in acts):
+            return tuple(acts)
+    raise InputError(f"{excerpt(cell)} is not a list of quoted acts")
+
+
+def _separated(cell: str) -> tuple[str, ...]:
+    """Split at separators outside parentheses."""
+    acts, start, depth, closed = [], 0, 0, False
+    for mark in _MARKS.finditer(cell):
+        if mark[0] == "(":
+            if closed and not depth:
+                raise InputError(f"{excerpt(cell)} needs | or ; or , between its acts")
+            depth += 1
+        elif mark[0] == ")":
+            depth, closed = max(depth - 1, 0), True
+        elif not depth:
+            acts.append(cell[start : mark.start()])
+            start, closed = mark.end(), False
+    if depth and re.search(r"[|;,\n]", cell[start:]):
+        raise InputError(f'a parenthesis is left open in {excerpt(cell)}; close it, or list the acts like ["a", "b"]')
+    return tuple(filter(None, map(str.strip, [*acts, cell[start:]])))
+
+
+def position(cell: str) -> float:
+    try:
+        if math.isfinite(number := float(cell)):
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"the turn's number is {excerpt(cell)}, not a number")
+
+
+def detail(key: str, cell: str) -> object:
+    """An optional column's value as JSON would give it; `describe` refuses one that makes no sense."""
+    if cell in _NULL:
+        return None
+    if key == "success":
+        return _VERDICTS.get(cell.casefold(), cell)
+    if key == "version" and (whole := re.fullmatch(r"(\d{1,18})(\.0)?", cell)):
+        return int(whole[1])
+    return cell.casefold() if key == "role" else cell

@@ -1,0 +1,31 @@
+"""ConvLab-3's unified format."""
+
+from collections.abc import Iterator
+
+from apfsba.corpus.dialogue import Dialogue, Turn, describe, join_turns, parse_speaker
+from apfsba.corpus.readers.fields import Records, act, field
+from apfsba.corpus.readers.source import Source
+
+_NO_DOMAIN = ("", "general")
+
+
+def read(source: Source, records: Records) -> Iterator[Dialogue]:
+    for origin, record in records:
+        with source.report.record(origin):
+            domains = [domain for domain in field(record, "domains", list, []) if domain not in _NO_DOMAIN]
+            if source.wants(origin, domains):
+                dataset, name = field(record, "dataset", str), field(record, "dialogue_id", str)
+                turns = join_turns(map(_turn, field(record, "turns", list)))
+                yield describe(turns, {"id": f"{dataset}-{name.removeprefix(dataset + '-')}"}, origin)
+
+
+def _turn(turn: object) -> Turn:
+    groups = field(turn, "dialogue_acts", dict, {})
+    items = [item for kind in ("categorical", "non-categorical", "binary") for item in field(groups, kind, list, [])]
+    return Turn(parse_speaker(field(turn, "speaker", str)), tuple(map(_act, items)))
+
+
+def _act(item: dict[str, object]) -> str:
+    domain, slot = field(item, "domain", str, ""), field(item, "slot", str, "")
+    parts = (slot,) if domain in _NO_DOMAIN else (domain, slot)
+    return act(field(item, "intent", str), "-".join(filter(None, parts)), item.get("value") if slot else None)

@@ -1,0 +1,51 @@
+"""Checked access to the parsed records of other toolkits, and their acts in our notation."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from apfsba.corpus import limits
+from apfsba.corpus.acts import Act
+from apfsba.corpus.dialogue import Dialogue
+from apfsba.corpus.errors import InputError, excerpt
+
+T = TypeVar("T")
+Records = Iterable[tuple[str, Any]]
+"""Parsed JSON values, each after its origin."""
+
+_KINDS: dict[type, str] = {list: "a list", dict: "an object", str: "a string"}
+
+
+def field(record: object, key: str, kind: type[T], default: T | None = None) -> T:
+    """`record[key]`, which must be of `kind`. With a default it may also be absent or null."""
+    if not isinstance(record, dict):
+        raise InputError(f'expected an object with "{key}", not {excerpt(record)}')
+    value = record.get(key)
+    if value is None:
+        value = default
+    if not isinstance(value, kind):
+        raise InputError(f'"{key}" is missing or is not {_KINDS[kind]}')
+    return value
+
+
+def plain_value(value: object) -> str | None:
+    """A slot's value as text. Lists, objects and very long strings have no place in an act."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str | int | float) and 0 < len(text := str(value)) <= limits.ACT_CHARACTERS // 2:
+        return text
+    return None
+
+
+def act(name: object, slot: object = "", value: object = None) -> str:
+    """Write an act so that it reads back as the same three parts."""
+    if not isinstance(name, str) or not name.strip() or "(" in name or ")" in name:
+        raise InputError(f"{excerpt(name)} cannot be the name of an act")
+    if not isinstance(slot, str) or "(" in slot or ")" in slot or "=" in slot:
+        raise InputError(f"{excerpt(slot)} cannot be the name of a slot")
+    return str(Act(name, slot, plain_value(value) if slot else None))
+
+
+def with_content_id(dialogue: Dialogue) -> Dialogue:
+    """Make an id unique that its format lets repeat, in a way that survives moving the file."""
+    return replace(dialogue, id=f"{dialogue.id}#{dialogue.digest()[:12]}")

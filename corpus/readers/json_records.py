@@ -1,0 +1,73 @@
+"""JSON values with their line numbers, streamed from JSON Lines or from a JSON file of any size."""
+
+import json
+import re
+
+from apfsba.corpus import limits
+from apfsba.corpus.errors import InputError
+from apfsba.corpus.readers.fields import Records
+from apfsba.corpus.readers.source import Source
+
+_GAP = re.compile(r"[\s,\ufeff]*")
+_DECODER = json.JSONDecoder()
+
+
+def by_line(source: Source) -> Records:
+    name = str(source)
+    for number, line in enumerate(source.lines(), 1):
+        if line := line.strip():
+            try:
+                yield f"{name}:{number}", _DECODER.decode(line)
+            except (ValueError, RecursionError) as error:
+                spread = "; JSON Lines has one whole dialogue on each line" if line in ("{", "[") else ""
+                source.report.bad(f"{name}:{number}", _cause(error) + spread)
+
+
+def by_value(source: Source) -> Records:
+    """The items of a top-level list, or top-level values one after another."""
+    blocks = source.blocks()
+    text, at, line, in_list, more = "", 0, 1, False, True
+    while more or at < len(text):
+        if more and len(text) - at <= limits.RECORD_CHARACTERS:  # Keep the largest allowed record in view.
+            block = next(blocks, "")
+            text, at, more = text[at:] + block, 0, bool(block)
+            continue
+        gap = _GAP.match(text, at)
+        if gap and gap.end() > at:
+            end = gap.end()
+        elif text[at] == "[]"[in_list]:
+            end, in_list = at + 1, not in_list
+        else:
+            try:
+                value, end = _DECODER.raw_decode(text, at)
+            except (ValueError, RecursionError) as error:
+                end = len(text) if str(error).startswith("Unterminated") and more else getattr(error, "pos", at)
+                _check_length(source, line, end - at)
+                line += text.count("\n", at, end)
+                source.report.bad(f"{source}:{line}", f"{_cause(error, column=False)}; the rest of the file is unread")
+                return
+            _check_length(source, line, end - at)
+            yield f"{source}:{line}", value
+        line, at = line + text.count("\n", at, end), end
+    if in_list:
+        source.report.bad(f"{source}:{line}", "not valid JSON: the file ends before its list does")
+
+
+def whole(source: Source) -> object:
+    """The one value of a small file."""
+    text = source.text(limits.RECORD_CHARACTERS)
+    try:
+        return _DECODER.decode(text)
+    except ValueError as error:
+        raise InputError(f"{source}:{getattr(error, 'lineno', 1)}: {_cause(error)}") from None
+
+
+def _check_length(source: Source, line: int, length: int) -> None:
+    if length > limits.RECORD_CHARACTERS:
+        raise source.too_long(line)
+
+
+def _cause(error: Exception, column: bool = True) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON: {error.msg.removesuffix(' at')}" + (f" at column {error.colno}" if column else "")
+    return "lists or objects are nested too deeply" if isinstance(error, RecursionError) else "a number is too long"
