@@ -8,7 +8,7 @@ NEXT_BUS = "request(next_bus)"
 STEP_FREE = "request(step_free)"
 
 # Patience is spent at one unit a turn, and faster on these.
-PATIENCE = (14.0, 46.0)
+PATIENCE = (16.0, 49.0)
 REPETITION = 1.0
 MISTAKE = 1.5
 NONSENSE = 4.0

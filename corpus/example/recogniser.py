@@ -5,8 +5,8 @@ from random import Random
 from apfsba.corpus.example.domain import VALUES, Acts, pick
 
 # Chances of each error on the worst line. A better line scales them all down.
-LOST = 0.40
-WRONG_VALUE = 0.60
+LOST = 0.43
+WRONG_VALUE = 0.66
 FLIPPED = 0.06
 INSERTED = 0.10
 NOISY = 0.12
