@@ -13,6 +13,7 @@ Symbol = tuple[str, ...]
 """A turn's acts without values: lower case, sorted, no repeats. The empty symbol is silence."""
 
 _ACT = re.compile(r"([^()]+)(?:\(([^()=]*)(?:=(.*))?\))?", re.DOTALL)
+_TIDY = re.compile(r"[\w.-]{1,200}(?:\([\w.-]{1,200}(?:=(?!\s).{0,5000}(?<!\s))?\))?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -32,7 +33,7 @@ class Act(NamedTuple):
 
 def check_text(text: str) -> str:
     """JSON can spell half of a surrogate pair, which no file or database can hold."""
-    if _SURROGATE.search(text):
+    if not text.isascii() and _SURROGATE.search(text):
         raise InputError(f"{excerpt(text)} holds a broken Unicode character")
     return text
 
@@ -48,6 +49,11 @@ def parse_act(text: str) -> Act:
     act = Act(name.strip(), (slot or "").strip(), value and value.strip())
     limits.within(len(act.bare), limits.NAME_CHARACTERS, "characters in an act's name and slot")
     return act
+
+
+def canonical(text: str) -> str:
+    """The one form of all ways to space and capitalise an act. Most acts are tidy already, and need no parsing."""
+    return (text if _TIDY.fullmatch(text) and text.isascii() else str(parse_act(text))).casefold()
 
 
 def spelling(acts: Iterable[str], kept: frozenset[str] = frozenset()) -> tuple[str, ...]:

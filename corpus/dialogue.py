@@ -1,19 +1,20 @@
 """A logged dialogue: its shape, its validation and its identity."""
 
-import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from apfsba.corpus import limits
-from apfsba.corpus.acts import check_text, parse_act
+from apfsba.corpus.acts import canonical, check_text
 from apfsba.corpus.errors import InputError, excerpt
 
 SYSTEM, USER = 0, 1
 SPEAKERS = ("system", "user")
 ROLES = ("train", "manager", "user", "validation", "test")
+# Halves of surrogate pairs, which `check_text` keeps out of all text, so what they join has only one reading.
+_BETWEEN_ACTS, _BETWEEN_PARTS = "\ud800", "\ud801"
 
 Turns = tuple[tuple[str, ...], ...]
 """Each turn's acts, values included. Speakers alternate from the system, so turn i is by speaker i % 2."""
@@ -39,7 +40,7 @@ class Dialogue:
 
     def digest(self) -> str:
         """A hash of what the dialogue says, blind to the order, repeats and letter case of a turn's acts."""
-        return _hash([self.role, self.success, *map(_canonical, self.turns)])
+        return _hash([self.role or "", str(self.success), *map(_canonical, self.turns)])
 
     def to_record(self) -> dict[str, Any]:
         """The JSON Lines form; `from_record` reads it back equal."""
@@ -48,13 +49,13 @@ class Dialogue:
         return {key: getattr(self, key) for key in keys if getattr(self, key) is not None} | {"turns": turns}
 
 
-def _hash(content: object) -> str:
-    return blake2b(json.dumps(content).encode(), digest_size=16).hexdigest()
+def _hash(parts: list[str]) -> str:
+    return blake2b(_BETWEEN_PARTS.join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
 @lru_cache(maxsize=1 << 14)
-def _canonical(acts: tuple[str, ...]) -> list[str]:
-    return sorted({str(parse_act(act)).casefold() for act in acts})
+def _canonical(acts: tuple[str, ...]) -> str:
+    return _BETWEEN_ACTS.join(sorted(set(map(canonical, acts))))
 
 
 def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
@@ -63,11 +64,9 @@ def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     Each hash is chained to the one before, so equal calls both count and a log that has grown keeps its ids.
     """
     previous = ""
-    for dialogue in dialogues:
-        if dialogue.id is None:
-            dialogue = replace(dialogue, id=_hash([previous, dialogue.digest(), dialogue.group, dialogue.time]))
-        previous = str(dialogue.id)
-        yield dialogue
+    for d in dialogues:
+        previous = d.id or _hash([previous, d.digest(), d.group or "", d.time or ""])
+        yield d if d.id else Dialogue(d.turns, previous, d.role, d.group, d.success, d.version, d.time, d.origin)
 
 
 def parse_speaker(name: object) -> int:
@@ -76,20 +75,25 @@ def parse_speaker(name: object) -> int:
     raise InputError(f'the speaker is {excerpt(name)}, not "system" or "user"')
 
 
+@lru_cache(maxsize=1 << 14)
+def checked_acts(*acts: str) -> tuple[str, ...]:
+    """One turn's acts, once they are known to be sound. Equal turns share a tuple."""
+    limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
+    _canonical(acts)
+    return acts
+
+
 def join_turns(turns: Iterable[Turn]) -> Turns:
     """Check the acts, join neighbouring turns of one speaker, and open with a silent system turn if need be."""
     joined: list[tuple[str, ...]] = []
     for speaker, acts in turns:
         if speaker == len(joined) % 2:
-            joined.append(acts)
+            joined.append(checked_acts(*acts))
         elif joined:
-            acts = joined[-1] = joined[-1] + acts
+            joined[-1] = checked_acts(*joined[-1], *acts)
         else:
-            joined += [(), acts]
-        if len(acts) > limits.ACTS_IN_TURN or len(joined) > limits.TURNS:
-            limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
-            limits.within(len(joined), limits.TURNS, "turns in a dialogue")
-        _canonical(acts)
+            joined += [(), checked_acts(*acts)]
+    limits.within(len(joined), limits.TURNS, "turns in a dialogue")
     return tuple(joined)
 
 
@@ -118,7 +122,8 @@ def _label(record: dict[str, Any], key: str) -> str | None:
         return None
     if type(value) not in (str, int, float):
         raise InputError(f'"{key}" is {excerpt(value)}, not a string or a number')
-    limits.within(len(text := str(value).strip()), limits.NAME_CHARACTERS, f'characters in "{key}"')
+    if len(text := str(value).strip()) > limits.NAME_CHARACTERS:
+        limits.within(len(text), limits.NAME_CHARACTERS, f'characters in "{key}"')
     return check_text(text) or None
 
 

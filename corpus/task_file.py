@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from apfsba.corpus import limits
-from apfsba.corpus.acts import parse_act, spelling, symbol
+from apfsba.corpus.acts import canonical, spelling, symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.task import Condition, Fallback, Guard, Patterns, Rule, Task
@@ -48,7 +48,8 @@ def parse_task(source: str, origin: str = "task") -> Task:
     try:
         values = tomllib.loads(source)
     except ValueError as error:
-        raise InputError(f"{origin}: not valid TOML: {error}") from None
+        advice = "; the file holds no-break spaces or curly quotes" if re.search("[\xa0“”]", source) else ""
+        raise InputError(f"{origin}: not valid TOML: {error}{advice}") from None
     except RecursionError:
         raise InputError(f"{origin}: lists or tables are nested too deeply") from None
     return _build(_Table(values, source, origin))
@@ -118,7 +119,7 @@ class _Table:
 def _tidy(pattern: str) -> str:
     """Space a pattern as acts are spaced. One like `inform(*` is no act, and stays as written."""
     try:
-        return str(parse_act(pattern))
+        return canonical(pattern)
     except InputError:
         return pattern
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from apfsba.corpus import limits
 from apfsba.corpus.acts import parse_act
-from apfsba.corpus.dialogue import Turn, parse_speaker
+from apfsba.corpus.dialogue import Turn, checked_acts, parse_speaker
 from apfsba.corpus.errors import InputError, excerpt
 
 _NULL = ("", "NULL", "\\N")
@@ -22,6 +22,8 @@ _PROSE = re.compile(r"""[?!"{}\[\]]|^'|\.$|(?:\s+\S+){5}""")
 
 @lru_cache(maxsize=1 << 16)
 def turn(speaker: str, cell: str) -> Turn:
+    """The turn of a row, from its cells as they stand in the file."""
+    speaker, cell = speaker.strip(), cell.strip()
     who = parse_speaker(_SPEAKERS.get(speaker.casefold(), speaker))
     limits.within(len(cell), limits.ACTS_IN_TURN * limits.NAME_CHARACTERS, "characters in a cell of acts")
     acts = () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
@@ -29,7 +31,7 @@ def turn(speaker: str, cell: str) -> Turn:
         # An utterance in this column would pass for the name of an act, and be stored.
         if _PROSE.search(name) or _PROSE.search(slot):
             raise InputError(f"{excerpt(cell)} reads like text, not like acts such as inform(city=Rome)|affirm")
-    return Turn(who, acts)
+    return Turn(who, checked_acts(*acts))
 
 
 def _listed(cell: str) -> tuple[str, ...]:
@@ -62,6 +64,7 @@ def _separated(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, [*acts, cell[start:]])))
 
 
+@lru_cache(maxsize=1 << 12)
 def position(cell: str) -> float:
     try:
         if math.isfinite(number := float(cell)):
@@ -73,7 +76,7 @@ def position(cell: str) -> float:
 
 def detail(key: str, cell: str) -> object:
     """An optional column's value as JSON would give it; `describe` refuses one that makes no sense."""
-    if cell in _NULL:
+    if (cell := cell.strip()) in _NULL:
         return None
     if key == "success":
         return _VERDICTS.get(cell.casefold(), cell)

@@ -1,7 +1,10 @@
 """JSON values with their line numbers, streamed from JSON Lines or from a JSON file of any size."""
 
+import io
 import json
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 from apfsba.corpus import limits
 from apfsba.corpus.errors import InputError
@@ -13,20 +16,37 @@ _DECODER = json.JSONDecoder()
 
 
 def by_line(source: Source) -> Records:
-    name = str(source)
-    for number, line in enumerate(source.lines(), 1):
-        if line := line.strip():
-            try:
-                yield f"{name}:{number}", _DECODER.decode(line)
-            except (ValueError, RecursionError) as error:
-                spread = "; JSON Lines has one whole dialogue on each line" if line in ("{", "[") else ""
-                source.report.bad(f"{name}:{number}", _cause(error) + spread)
+    name, lines, started = str(source), source.lines(), False
+    for number, line in enumerate(lines, 1):
+        if not (line := line.strip()):
+            continue
+        if not started and (line in ("[", "{") or line.startswith("[{")):  # Plain JSON under the wrong name.
+            yield from _values(source, chain([line + "\n"], _in_blocks(lines)), number)
+            return
+        started = True
+        try:
+            yield f"{name}:{number}", _DECODER.decode(line)
+        except (ValueError, RecursionError) as error:
+            source.report.bad(f"{name}:{number}", _cause(error))
+
+
+def _in_blocks(lines: Iterator[str]) -> Iterator[str]:
+    block = io.StringIO()
+    for line in lines:
+        block.write(line)
+        if block.tell() > limits.RECORD_CHARACTERS:
+            yield block.getvalue()
+            block = io.StringIO()
+    yield block.getvalue()
 
 
 def by_value(source: Source) -> Records:
     """The items of a top-level list, or top-level values one after another."""
-    blocks = source.blocks()
-    text, at, line, in_list, more = "", 0, 1, False, True
+    return _values(source, source.blocks(), 1)
+
+
+def _values(source: Source, blocks: Iterator[str], line: int) -> Records:
+    text, at, in_list, more = "", 0, False, True
     while more or at < len(text):
         if more and len(text) - at <= limits.RECORD_CHARACTERS:  # Keep the largest allowed record in view.
             block = next(blocks, "")

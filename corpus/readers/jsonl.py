@@ -1,11 +1,10 @@
 """Our own records: `{"turns": [{"speaker", "acts"}, ...]}`."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from apfsba.corpus import limits
-from apfsba.corpus.dialogue import SPEAKERS, Dialogue, Turns, describe, from_record, parse_turns
+from apfsba.corpus.dialogue import SPEAKERS, Dialogue, Turns, checked_acts, describe, from_record
 from apfsba.corpus.errors import InputError
 from apfsba.corpus.readers.fields import Records
 from apfsba.corpus.readers.source import Source
@@ -27,12 +26,7 @@ def _regular_turns(record: Any) -> Turns | None:
         speakers = [turn["speaker"] for turn in turns if type(turn["acts"]) is list]
         opening: list[tuple[str, ...]] = [()] if speakers[0] == "user" else []
         if len(speakers) == len(turns) and speakers == _ALTERNATING[len(opening) : len(opening) + len(turns)]:
-            return tuple(opening + [_checked(*turn["acts"]) for turn in turns])
+            return tuple(opening + [checked_acts(*turn["acts"]) for turn in turns])
     except (LookupError, TypeError, InputError):
         pass
     return None
-
-
-@lru_cache(maxsize=1 << 16)
-def _checked(*acts: str) -> tuple[str, ...]:
-    return parse_turns([{"speaker": "system", "acts": list(acts)}])[0]

@@ -38,10 +38,10 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         with self._open() as file:
-            number = 0
+            number, limit = 0, limits.RECORD_CHARACTERS
             try:
-                for number, line in enumerate(iter(partial(file.readline, limits.RECORD_CHARACTERS + 1), ""), 1):
-                    if len(line) > limits.RECORD_CHARACTERS:
+                for number, line in enumerate(iter(partial(file.readline, limit + 1), ""), 1):
+                    if len(line) > limit:
                         raise self.too_long(number)
                     yield self._opening(line) if number == 1 else line.removeprefix(BOM)
             except UnicodeDecodeError as error:

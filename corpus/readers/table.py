@@ -1,6 +1,7 @@
 """CSV and TSV: a turn a row."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,14 +10,16 @@ from operator import itemgetter
 from typing import Any
 
 from apfsba.corpus import limits
-from apfsba.corpus.dialogue import Dialogue, Turn, describe, join_turns
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, Turns, describe, join_turns
 from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers import cells
 from apfsba.corpus.readers.source import Source
 
-_DETAILS = ("role", "group", "success", "version", "time")
+_FIXED = ("role", "group", "success")
 _MAY_CHANGE = ("version", "time")  # From row to row; the dialogue keeps that of its first turn.
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id")
+_ALTERNATING = (SYSTEM, USER) * (limits.TURNS // 2)
+_GAPS = re.compile(r"[\s_-]+")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d+")
 
 
@@ -25,75 +28,96 @@ class _Rows:
     """The rows of one dialogue so far."""
 
     origin: str
-    turns: list[tuple[float, Turn]] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    orders: list[float] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
-    first: float = float("inf")
-    spoilt: bool = False
+    noted: object = None  # A row with these cells for its fixed details has nothing new to `note`.
+    first: float = math.inf
+    spoilt: bool = False  # With a turn missing it would be a dialogue that never took place.
+
+    def note(self, order: float, row: list[str], columns: dict[str, int]) -> None:
+        """Take the dialogue's details from a row."""
+        for key, at in columns.items():
+            if (value := cells.detail(key, row[at])) is None:
+                continue
+            earlier = self.details.setdefault(key, value)
+            if key in _FIXED and earlier != value:
+                raise InputError(f'"{key}" is {excerpt(value)}, but an earlier row has {excerpt(earlier)}')
+            if order < self.first:
+                self.details[key] = value
+        self.first = min(self.first, order)
+
+    def joined(self) -> Turns:
+        turns = self.turns
+        if self.orders != sorted(self.orders):
+            turns = [turn for _, turn in sorted(zip(self.orders, turns, strict=True), key=itemgetter(0))]
+        speakers, acts = zip(*turns, strict=True)
+        return acts if speakers == _ALTERNATING[: len(turns)] else join_turns(turns)
 
 
 def read(source: Source) -> Iterator[Dialogue]:
     """Rows may be interleaved, so no dialogue is complete before the file ends."""
-    csv.field_size_limit(limits.RECORD_CHARACTERS)
-    lines = source.lines()
-    start, delimiter, header = _find_header(source, lines)
-    columns = _columns(source, header, start)
-    id_at, speaker_at, acts_at = (columns.pop(key) for key in ("id", "speaker", "acts"))
-    order_at = columns.pop("turn", None)
-    dialogues: dict[str, _Rows] = {}
-    for line, row in _rows(source, lines, delimiter, start):
-        row += [""] * (len(header) - len(row))
-        name = row[id_at]
-        if name not in dialogues:
-            if [_plain(cell) for cell in row] == header:  # Exports joined end to end repeat their header.
-                continue
-            dialogues[name] = _Rows(f"{source}:{line}")
-        rows = dialogues[name]
-        try:
-            if not name or _ROUNDED.fullmatch(name):
-                raise InputError(f"a spreadsheet has rounded the id {name}" if name else "the dialogue's id is empty")
-            if any(row[len(header) :]):
-                raise InputError(f"{len(row)} cells under {len(header)} columns; quote cells that hold {delimiter!r}")
-            turn = cells.turn(row[speaker_at], row[acts_at])
-            order = 0.0 if order_at is None else cells.position(row[order_at])
-            _add(rows, order, turn, {key: row[at] for key, at in columns.items()})
-        except InputError as error:
-            rows.spoilt = True  # With a turn missing it would be a dialogue that never took place.
-            source.report.bad(f"{source}:{line}", str(error))
-    for name, rows in dialogues.items():
+    for name, rows in _gather(source).items():
         if not rows.spoilt:
             with source.report.record(rows.origin):
-                turns = join_turns(turn for _, turn in sorted(rows.turns, key=itemgetter(0)))
-                yield describe(turns, rows.details | {"id": name}, rows.origin)
+                yield describe(rows.joined(), rows.details | {"id": name}, rows.origin)
 
 
-def _add(rows: _Rows, order: float, turn: Turn, details: dict[str, str]) -> None:
-    for key, cell in details.items():
-        if (value := cells.detail(key, cell)) is None:
-            continue
-        earlier = rows.details.setdefault(key, value)
-        if key not in _MAY_CHANGE and earlier != value:
-            raise InputError(f'"{key}" is {excerpt(value)}, but an earlier row of the dialogue has {excerpt(earlier)}')
-        if order < rows.first:
-            rows.details[key] = value
-    rows.first = min(rows.first, order)
-    rows.turns.append((order, turn))
-
-
-def _rows(source: Source, lines: Iterator[str], delimiter: str, start: int) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, each with the line on which it begins."""
+def _gather(source: Source) -> dict[str, _Rows]:
+    csv.field_size_limit(limits.RECORD_CHARACTERS)
+    lines, file = source.lines(), str(source)
+    start, delimiter, header = _find_header(source, lines)
+    columns, width = _columns(source, header, start), len(header)
+    id_at, speaker_at, acts_at = (columns.pop(key) for key in ("id", "speaker", "acts"))
+    order_at = columns.pop("turn", None)
+    fixed = itemgetter(id_at, *(at for key, at in columns.items() if key in _FIXED))
+    changing = columns.keys() & _MAY_CHANGE
+    dialogues: dict[str, _Rows] = {}
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = start + 1
+    ended = start
     try:
         for row in reader:
-            if any(row := [cell.strip() for cell in row]):
-                yield line, row
-            line = start + reader.line_num + 1
+            line, ended = ended + 1, start + reader.line_num
+            if len(row) < width:
+                row += [""] * (width - len(row))
+            name = row[id_at].strip()
+            if (rows := dialogues.get(name)) is None:
+                if _is_filler(row, header, id_at):
+                    continue
+                rows = _Rows(f"{file}:{line}")
+            try:
+                if not rows.turns:
+                    dialogues[_checked_id(name)] = rows
+                if len(row) > width and "".join(row[width:]).strip():
+                    raise InputError(f"{len(row)} cells under {width} columns; quote cells that hold {delimiter!r}")
+                rows.turns.append(cells.turn(row[speaker_at], row[acts_at]))
+                rows.orders.append(order := 0.0 if order_at is None else cells.position(row[order_at]))
+                if columns and (fixed(row) != rows.noted or order < rows.first):
+                    rows.note(order, row, columns)
+                    rows.noted = fixed(row) if changing <= rows.details.keys() else None
+            except InputError as error:
+                rows.spoilt = True
+                source.report.bad(f"{file}:{line}", str(error))
     except csv.Error as error:  # Past a stray quote there is no telling where rows begin, so none can be skipped.
-        raise InputError(f"{source}:{line}: a quoted cell is not closed properly ({error})") from None
+        raise InputError(f"{file}:{ended + 1}: a quoted cell is not closed properly ({error})") from None
+    return dialogues
+
+
+def _is_filler(row: list[str], header: list[str], id_at: int) -> bool:
+    """An empty row, or the header again, as in exports joined end to end."""
+    if name := row[id_at].strip():
+        return _plain(name) == header[id_at] and list(map(_plain, row)) == header
+    return not "".join(row).strip()
+
+
+def _checked_id(name: str) -> str:
+    if not name or _ROUNDED.fullmatch(name):
+        raise InputError(f"a spreadsheet has rounded the id {name}" if name else "the dialogue's id is empty")
+    return name
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return _GAPS.sub("_", name.strip().casefold())
 
 
 def _wanted(source: Source) -> dict[str, str]:
@@ -132,7 +156,7 @@ def _find_header(source: Source, lines: Iterator[str]) -> tuple[int, str, list[s
 def _columns(source: Source, header: list[str], line: int) -> dict[str, int]:
     names = {key: _plain(name) for key, name in _wanted(source).items()}
     spare = set(header) - set(names.values())
-    names |= {key: key for key in _DETAILS if key in spare}
+    names |= {key: key for key in (*_FIXED, *_MAY_CHANGE) if key in spare}
     if order := [name for name in _ORDER if name in spare]:
         names.setdefault("turn", order[0])
     for name in names.values():

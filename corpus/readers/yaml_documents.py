@@ -46,10 +46,17 @@ def load(text: str, name: str) -> list[Any]:
         return list(yaml.load_all(text, _Loader))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tabs = "; indent with spaces, not tabs" if "\t" in "".join(text.split("\n", line)[line - 1 : line]) else ""
-        raise InputError(f"{name}:{line}: cannot read the YAML: {error.problem}{tabs}") from None
+        raise InputError(f"{name}:{line}: cannot read the YAML: {error.problem}{_advice(text, line)}") from None
     except (yaml.YAMLError, RecursionError, UnicodeError) as error:
         raise InputError(f"{name}: cannot read the YAML: {str(error).splitlines()[0]}") from None
+
+
+def _advice(text: str, line: int) -> str:
+    """Name a likely cause that cannot be seen in an editor. The parser may notice it a line late."""
+    near = "".join(text.split("\n", line)[max(line - 2, 0) : line])
+    if "\t" in near:
+        return "; indent with spaces, not tabs"
+    return "; replace the no-break space near there with a plain one" if "\xa0" in near else ""
 
 
 def _measure(text: str) -> None:
