@@ -5,7 +5,6 @@ from pathlib import Path
 
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.corpus.readers import formats
 from apfsba.corpus.readers.options import FORMATS, ReadOptions
 from apfsba.corpus.readers.report import Report
 
@@ -22,6 +21,8 @@ def read(
     Bad records are raised together as one `InputError` after the last good dialogue, so keep nothing until the
     iterator ends. `notify` is told what was skipped, and why.
     """
+    from apfsba.corpus.readers import formats  # Commands that read no files still import the options.
+
     report = Report(options.skip_bad, notify)
     found = system_spoke = False
     for dialogue in formats.read(map(Path, paths), options, report):
