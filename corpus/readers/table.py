@@ -74,12 +74,12 @@ def _gather(source: Source) -> dict[str, _Rows]:
     changing = columns.keys() & _MAY_CHANGE
     dialogues: dict[str, _Rows] = {}
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    ended = start
+    ended, order = start, 0.0
     try:
         for row in reader:
             line, ended = ended + 1, start + reader.line_num
-            if len(row) < width:
-                row += [""] * (width - len(row))
+            if (extra := len(row) - width) < 0:
+                row += [""] * -extra
             name = row[id_at].strip()
             if (rows := dialogues.get(name)) is None:
                 if _is_filler(row, header, id_at):
@@ -88,10 +88,11 @@ def _gather(source: Source) -> dict[str, _Rows]:
             try:
                 if not rows.turns:
                     dialogues[_checked_id(name)] = rows
-                if len(row) > width and "".join(row[width:]).strip():
+                if extra > 0 and "".join(row[width:]).strip():
                     raise InputError(f"{len(row)} cells under {width} columns; quote cells that hold {delimiter!r}")
                 rows.turns.append(cells.turn(row[speaker_at], row[acts_at]))
-                rows.orders.append(order := 0.0 if order_at is None else cells.position(row[order_at]))
+                if order_at is not None:
+                    rows.orders.append(order := cells.position(row[order_at]))
                 if columns and (fixed(row) != rows.noted or order < rows.first):
                     rows.note(order, row, columns)
                     rows.noted = fixed(row) if changing <= rows.details.keys() else None
