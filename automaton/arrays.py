@@ -66,10 +66,13 @@ class Options(NamedTuple):
 
     def best(self) -> "Options":
         """Each owner's entry of highest value. Of those equal but for rounding, the first wins."""
-        starts = run_starts(self.owner)
-        top = np.repeat(np.maximum.reduceat(self.value, starts), np.diff(starts, append=len(self.owner)))
-        tied = np.flatnonzero(self.value >= top - 1e-12)
+        top = np.full(self.owner[-1] + 1 if self.owner.size else 0, -np.inf)
+        np.maximum.at(top, self.owner, self.value)
+        tied = (self.value >= top[self.owner] - 1e-12).nonzero()[0]
         return self.where(tied[run_starts(self.owner[tied])])
+
+    def certainly(self) -> "Options":
+        return self._replace(value=np.ones(len(self.value)))
 
     def normalised(self) -> "Options":
         return self._replace(value=self.value / np.bincount(self.owner, self.value)[self.owner])
@@ -79,10 +82,6 @@ class Options(NamedTuple):
         """All entries by owner, and in the order given within one owner."""
         together = Options(*map(np.concatenate, zip(*parts, strict=True)))
         return together.where(np.argsort(together.owner, kind="stable"))
-
-    @staticmethod
-    def certain(owners: Ints, symbol: int) -> "Options":
-        return Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))
 
 
 def run_starts(values: Ints) -> Ints:

@@ -1,15 +1,15 @@
 """Real dialogues as paths through a state space."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
+from itertools import cycle
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
 from apfsba.automaton.space import START, Space
-from apfsba.corpus.dialogue import SYSTEM, Turns
+from apfsba.corpus.dialogue import SYSTEM, USER, Turns
 
 
 @dataclass(frozen=True)
@@ -20,17 +20,20 @@ class Calls:
 
     @staticmethod
     def of(space: Space, dialogues: Iterable[Turns]) -> "Calls":
-        add = space.alphabet.add
-        return Calls.walk(space, [[add(i & 1, acts) for i, acts in enumerate(turns)] for turns in dialogues])
+        symbols: list[int] = []
+        lengths = []
+        for turns in dialogues:
+            symbols += map(space.alphabet.add, cycle((SYSTEM, USER)), turns)
+            lengths.append(len(turns))
+        return Calls.walk(space, np.array(symbols, np.int64), np.array(lengths, np.int64))
 
     @staticmethod
-    def walk(space: Space, dialogues: Sequence[Sequence[int]]) -> "Calls":
-        """Follow lists of symbol ids, all in step."""
-        lengths = np.fromiter(map(len, dialogues), np.int64, len(dialogues))
-        symbols = np.insert(np.fromiter(chain.from_iterable(dialogues), np.int64), lengths.cumsum(), END)
+    def walk(space: Space, symbols: Ints, lengths: Ints) -> "Calls":
+        """Follow dialogues of these lengths, whose symbols stand one dialogue after another, all in step."""
+        symbols = np.insert(symbols, lengths.cumsum(), END)
         bounds = np.concatenate([[0], (lengths + 1).cumsum()])
         edges = np.empty_like(symbols)
-        positions, states = bounds[:-1], np.full(len(dialogues), START)
+        positions, states = bounds[:-1], np.full(len(lengths), START)
         while positions.size:
             edges[positions] = taken = space.edge(states, symbols[positions])
             states = space.targets.data[taken]
@@ -40,9 +43,10 @@ class Calls:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def select(self, which: Flags) -> "Calls":
-        owner, positions = spans(self.bounds, np.flatnonzero(which))
-        return Calls(self.space, self.edges[positions], bounds_of(owner, int(which.sum())))
+    def select(self, which: Flags | list[bool]) -> "Calls":
+        chosen = np.flatnonzero(which)
+        owner, positions = spans(self.bounds, chosen)
+        return Calls(self.space, self.edges[positions], bounds_of(owner, len(chosen)))
 
     def owners(self) -> Ints:
         """(step,) The call that each step belongs to."""

@@ -39,6 +39,11 @@ class Automaton:
         edges = self.edges()
         return len(distinct(self.space.ends(edges)[0])), len(edges)
 
+    def dialogues(self) -> tuple[int, int]:
+        """How many real and how many simulated dialogues were merged."""
+        endings = self.space.ends(np.arange(len(self.real)))[1] == END
+        return int(self.real[endings].sum()), int(self.simulated[endings].sum())
+
     def weights(self, edges: Ints, cap: float | None) -> Floats:
         """Real plus simulated counts. A state's simulated ones shrink to at most `cap` times its real ones (or 1)."""
         real, simulated = self.real[edges].astype(np.float64), self.simulated[edges]

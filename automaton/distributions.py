@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from apfsba.automaton.arrays import Floats, Ints, Options, bounds_of, spans
+from apfsba.automaton.arrays import Flags, Floats, Ints, Options, bounds_of, spans
 from apfsba.automaton.index import Index
 from apfsba.automaton.space import SYMBOL_BITS, Space
 
@@ -30,17 +30,26 @@ class Distributions:
         owner, positions = spans(self.bounds, rows)
         return Options(owner, self.entries.symbol[positions], self.entries.value[positions])
 
-    def probability(self, rows: Ints, symbols: Ints) -> Floats:
-        """The probability of each symbol in its row. The two arrays are broadcast together."""
+    def only(self, keep: Flags) -> "Distributions":
+        """The same rows with some entries left out. The rest keep their probabilities."""
+        entries = self.entries.where(keep)
+        return Distributions(entries, bounds_of(entries.owner, len(self.totals)), self.totals)
+
+    def find(self, rows: Ints, symbols: Ints) -> Ints:
+        """The entry of each symbol in its row, or -1. The two arrays are broadcast together."""
         keys = rows << SYMBOL_BITS | symbols
-        index, values = self._lookup
-        return values[index.find(keys.ravel())].reshape(keys.shape)
+        index, entries = self._lookup
+        return entries[index.find(keys.ravel())].reshape(keys.shape)
+
+    def probability(self, rows: Ints, symbols: Ints) -> Floats:
+        entries = self.find(rows, symbols)
+        return np.where(entries < 0, 0, self.entries.value[entries])
 
     @cached_property
-    def _lookup(self) -> tuple[Index, Floats]:
-        index, values = Index(), np.zeros(len(self.entries.value) + 1)
-        values[index.add(self.entries.owner << SYMBOL_BITS | self.entries.symbol)] = self.entries.value
-        return index, values
+    def _lookup(self) -> tuple[Index, Ints]:
+        index, entries = Index(), np.full(len(self.entries.value) + 1, -1)
+        entries[index.add(self.entries.owner << SYMBOL_BITS | self.entries.symbol)] = np.arange(len(entries) - 1)
+        return index, entries
 
 
 class Smoothed(Protocol):

@@ -33,12 +33,14 @@ class Candidates:
 
     def distances(self, queries: Parts) -> NDArray[Any]:
         """(query, candidate) G = Levenshtein on system acts + on user acts + λ × the attributes that differ."""
-        terms = []
+        terms: list[tuple[NDArray[Any], Ints, Ints]] = []
         for part, (asked, (values, places)) in enumerate(zip(queries[1:], self._values, strict=True)):
             asked, rows = np.unique(asked, return_inverse=True)
             table = self._space.alphabet.distances(asked, values) if part < 2 else self._differing(asked, values)
             terms.append((table, rows, places))
-        dtype = np.uint8 if self._weight % 1 == 0 and sum(table.max() for table, _, _ in terms) < 256 else np.float64
+        dtype: Any = (
+            np.uint8 if self._weight % 1 == 0 and sum(table.max() for table, _, _ in terms) < 256 else np.float64
+        )
         system, user, attributes = (table.astype(dtype).take(places, axis=1)[rows] for table, rows, places in terms)
         g: NDArray[Any] = system + user + attributes
         return g

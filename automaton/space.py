@@ -11,7 +11,7 @@ from apfsba.automaton.index import Index
 from apfsba.corpus import limits
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
-from apfsba.corpus.task import Patterns, Task, bits
+from apfsba.corpus.task import Condition, Patterns, Task, bits
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
@@ -69,11 +69,22 @@ class Space:
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
         self.imposed = self.matcher(task.backend, SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
+        self._guards = [
+            (self.matcher(guard.acts, SYSTEM), Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_))
+            for guard in task.guards
+        ]
         self.states.add(Parts(*np.array([[SYSTEM], [SILENCE[SYSTEM]], [SILENCE[USER]], [self.attribute_set(0)]])).key())
 
     def matcher(self, patterns: Patterns, speaker: int) -> Derived[tuple[int, Symbol]]:
         """For each symbol, whether it is this speaker's and matches."""
         return Derived(self.alphabet.symbols, partial(_matches, patterns, speaker), np.bool_)
+
+    def allowed(self, attributes: Ints, symbols: Ints) -> Flags:
+        """Whether the guards let the system say each symbol with each attribute set."""
+        allowed = np.ones(len(symbols), np.bool_)
+        for guarded, unmet in self._guards:
+            allowed &= ~(guarded[symbols] & unmet[attributes])
+        return allowed
 
     def attribute_set(self, mask: int) -> int:
         if mask not in self._attribute_ids:
@@ -150,3 +161,7 @@ class Space:
 
 def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bool:
     return symbol[0] == speaker and patterns.match(symbol[1])
+
+
+def _fails(condition: Condition, attributes: int) -> bool:
+    return bool(condition.unmet(attributes))

@@ -39,3 +39,8 @@ def assign_role(name: str, split: Mapping[str, float], salt: int = 0) -> str:
         if point < 0:
             return role
     return roles[-1]
+
+
+def fold_of(name: str, folds: int) -> int:
+    """The fold of a group or dialogue in a cross-validation."""
+    return int.from_bytes(blake2b(f"fold:{name}".encode(), digest_size=6).digest()) % folds

@@ -1,0 +1,82 @@
+"""Everything that one version knows: the manager's automaton, the user's, and what was fitted to them."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from apfsba.automaton.arrays import Ints
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.counts import Automaton
+from apfsba.automaton.distributions import Smoothed
+from apfsba.automaton.gates import fit_gates
+from apfsba.automaton.interpolation import UNFITTED_GATES, Interpolated
+from apfsba.automaton.space import Space
+from apfsba.automaton.transitions import Transitions
+from apfsba.corpus.settings import Settings
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    settings: Settings
+    manager: Automaton
+    user: Automaton
+    calls: Callable[[], Calls]  # The real calls behind the manager, fetched only by a policy that is fitted to them.
+    fitted: dict[str, Any] = field(default_factory=dict)  # Plain JSON values, stored with the version.
+    _from_real: dict[Hashable, object] = field(default_factory=dict, repr=False)
+
+    @staticmethod
+    def of(settings: Settings, manager: Calls, user: Calls) -> "Model":
+        """The model of these real calls."""
+        empty = Automaton(manager.space)
+        return Model(settings, empty.merge(manager.edges), empty.merge(user.edges), lambda: manager).fit(user)
+
+    @staticmethod
+    def empty(settings: Settings, space: Space) -> "Model":
+        return Model(settings, Automaton(space), Automaton(space), lambda: Calls.of(space, []))
+
+    @property
+    def space(self) -> Space:
+        return self.manager.space
+
+    def fit(self, user_calls: Calls) -> "Model":
+        """The model with its gates fitted afresh, to calls that its user automaton has counted."""
+        model = replace(self, fitted={}, _from_real={})
+        if not self.settings.paper:
+            model.fitted["gates"] = fit_gates(model.interpolated, user_calls).tolist()
+            model.interpolated.weigh(model.gates)
+        return model
+
+    def with_simulated(self, edges: Ints) -> "Model":
+        return replace(self, manager=self.manager.merge(simulated=edges))
+
+    def from_real(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """Something that follows from the real counts alone. It is made once, and outlives online learning."""
+        if key not in self._from_real:
+            self._from_real[key] = make()
+        return cast(Value, self._from_real[key])
+
+    @property
+    def gates(self) -> Any:
+        return self.fitted.get("gates", UNFITTED_GATES)
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        """The manager's P and P_f as policies see them, without the backend's edges."""
+        return Transitions(self.manager, self.settings.attribute_weight, self.settings.cap, backend=False)
+
+    @property
+    def interpolated(self) -> Interpolated:
+        return self.from_real("interpolated", lambda: Interpolated(self.user, self.gates))
+
+    @property
+    def world(self) -> Smoothed:
+        """The user model: what callers say, and what the backend imposes."""
+        if self.settings.paper:
+            return self.from_real("nearest", lambda: Transitions(self.user, self.settings.attribute_weight))
+        return self.interpolated
+
+    def export(self) -> dict[str, list[dict[str, Any]]]:
+        return {"manager": self.manager.export(), "user": self.user.export()}

@@ -1,0 +1,18 @@
+"""The paper's local policies (Eq. 3), which look only at the edges that leave the present state."""
+
+from apfsba.automaton.arrays import Ints, Options
+from apfsba.policies.policy import Policy
+
+
+class MaximumProbability(Policy):
+    """MP takes the most probable edge."""
+
+    def scores(self, states: Ints, past: Ints | None) -> Options:
+        transitions = self.model.transitions
+        return transitions.table.options(transitions.rows(states))
+
+
+class RandomSampling(MaximumProbability):
+    """RS draws an edge by its probability."""
+
+    draws = True

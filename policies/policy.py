@@ -1,0 +1,29 @@
+"""What every policy is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from apfsba.automaton.arrays import Ints, Options
+from apfsba.automaton.model import Model
+
+
+class Parameter(NamedTuple):
+    default: float  # An integer here makes the parameter a whole number.
+    least: float
+    most: float
+
+
+class Policy(ABC):
+    """Scores the system's symbols at any state. It never offers a backend act, and always gives the same scores."""
+
+    parameters: ClassVar[Mapping[str, Parameter]] = {}
+    draws: ClassVar[bool] = False  # Whether scores are probabilities to draw by. Otherwise the best is taken.
+    remembers: ClassVar[bool] = False  # Whether it reads `past`.
+
+    def __init__(self, model: Model, values: Mapping[str, float]) -> None:
+        self.model, self.values = model, values
+
+    @abstractmethod
+    def scores(self, states: Ints, past: Ints | None) -> Options:
+        """Each state's symbols in sorted order. `past` is (state, turn): the edges of each dialogue so far."""

@@ -1,0 +1,40 @@
+"""Online learning (the paper's Algorithm 1): simulate with RS, and merge the dialogues that pass QM."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from apfsba.automaton.model import Model
+from apfsba.corpus import limits
+from apfsba.policies.manager import Manager
+from apfsba.simulation.simulator import BATCH, Simulator
+from apfsba.simulation.users import Users
+
+_GROWTH = 0.25
+_LEAST_BATCH = 100
+
+
+def learn(
+    model: Model,
+    dialogues: int,
+    seed: Sequence[int],
+    batch: int | None = None,
+    advance: Callable[[int], None] = lambda _: None,
+) -> tuple[Model, int]:
+    """The model after this many simulated dialogues, and how many of them were merged.
+
+    A batch of 1 is the paper's algorithm to the letter. By default a batch is a quarter of the dialogues that the
+    manager already holds, so that no one batch moves its probabilities far.
+    """
+    limits.within(dialogues, limits.SIMULATED_DIALOGUES, "dialogues to simulate")
+    users, done, merged = Users.training(model), 0, 0
+    held = sum(model.manager.dialogues())
+    while done < dialogues:
+        size = min(batch or max(_LEAST_BATCH, int(_GROWTH * (held + merged))), 2 * BATCH, dialogues - done)
+        for simulated in Simulator(Manager(model, "rs"), users).run(size, [*seed, done], traced=size):
+            passed = simulated.passed
+            model = model.with_simulated(np.concatenate([edges[passed.take(who)] for who, edges in simulated.steps]))
+            merged += int(passed.sum())
+        done += size
+        advance(size)
+    return model, merged

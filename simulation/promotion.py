@@ -1,0 +1,45 @@
+"""Which configuration a version serves, and whether the version may replace the active one."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from apfsba.policies.registry import parse_spec
+from apfsba.simulation.evidence import Evidence
+
+TURN_COST = 0.001
+"""What one turn is worth in TC when configurations are ranked."""
+
+_Z = 1.645  # A one-sided 95% bound.
+_MARGIN = 0.01  # The loss of TC that the bound must rule out.
+_GAIN = 0.002
+
+
+class Verdict(NamedTuple):
+    passed: bool
+    gained: bool
+    reason: str
+
+
+def best_policy(evidence: Mapping[str, Evidence]) -> str:
+    """The best configuration, or the first of equals. One that draws at random is served only if no other is listed."""
+
+    def merit(policy: str) -> tuple[bool, float]:
+        tc, adl = evidence[policy].level()
+        return not parse_spec(policy).policy.draws, tc.value - TURN_COST * adl.value
+
+    return max(evidence, key=merit)
+
+
+def judge(candidate: Evidence, rivals: Mapping[int, Evidence]) -> Verdict:
+    """A candidate passes if it is no worse than any rival, and the paired bound rules out a real loss.
+
+    The first rival is the active version. The other is the first of its line, so that small losses cannot add up.
+    """
+    changes = {version: candidate.minus(rival).tc for version, rival in rivals.items()}
+    short = [v for v, change in changes.items() if change.value < -1e-12 or change.interval(_Z)[0] < -_MARGIN]
+    version = (short or list(changes))[0]
+    change = changes[version]
+    reason = (
+        f"TC {100 * change.value:+z.1f} points against version {version}, at worst {100 * change.interval(_Z)[0]:+z.1f}"
+    )
+    return Verdict(not short, not short and change.value > _GAIN, reason)

@@ -1,0 +1,89 @@
+"""The one simulator. It advances a batch of dialogues in step, for learning, evaluation and sweeps alike."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from apfsba.automaton.alphabet import SILENCE
+from apfsba.automaton.arrays import Flags, Ints, bounds_of
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.space import START, Space
+from apfsba.corpus import limits
+from apfsba.corpus.dialogue import SYSTEM
+from apfsba.policies.manager import Manager
+from apfsba.simulation.shortcuts import Shortcuts
+from apfsba.simulation.speakers import System
+from apfsba.simulation.users import Users
+
+_NUMBER_BITS = 17
+BATCH = 1 << _NUMBER_BITS
+_BATCH_WITH_PAST = 1 << 13
+
+
+@dataclass(frozen=True)
+class Batch:
+    space: Space
+    finals: Ints  # (dialogue,) The state in which it ended.
+    lengths: Ints  # (dialogue,) Turns as ADL counts them.
+    cut: Flags  # (dialogue,) Whether the turn limit ended it.
+    passed: Flags  # (dialogue,) The quality metric QM.
+    steps: list[tuple[Ints, Ints]]  # If traced, for each turn: the dialogues that took it, and their edges.
+
+    def calls(self) -> Calls:
+        """A traced batch, dialogue by dialogue. One that was cut ends with the turn that went past the limit."""
+        owners, edges = map(np.concatenate, zip(*self.steps, strict=True))
+        return Calls(self.space, edges[np.argsort(owners, kind="stable")], bounds_of(owners, len(self.finals)))
+
+
+class Simulator:
+    """A manager talking to a group of users.
+
+    With one seed, dialogue i has the same luck at its turn t whatever the manager, so results come in pairs.
+    """
+
+    def __init__(self, manager: Manager, users: Users) -> None:
+        self._space, self._remembers = manager.model.space, manager.remembers
+        self._speakers = Shortcuts(System(manager, users.world)), users.caller
+
+    def run(self, dialogues: int, seed: Sequence[int], traced: int = 0) -> Iterator[Batch]:
+        """Simulate in batches, and trace those that hold the first `traced` dialogues."""
+        limits.within(dialogues, limits.SIMULATED_DIALOGUES, "dialogues to simulate")
+        for first in range(0, dialogues, BATCH):
+            random = np.random.default_rng([*seed, first])
+            # A dialogue's luck at a turn is its key times the turn's multiplier. The key also holds its number.
+            multipliers = random.bit_generator.random_raw(self._space.task.max_turns + 2).view(np.int64) | 1
+            keys = random.bit_generator.random_raw(min(BATCH, dialogues - first)).view(np.int64) << _NUMBER_BITS
+            size = _BATCH_WITH_PAST if self._remembers else BATCH
+            for start in range(0, len(keys), size):
+                yield self._batch(keys[start : start + size], multipliers, first + start < traced)
+
+    def _batch(self, luck: Ints, multipliers: Ints, trace: bool) -> Batch:
+        space, limit, size = self._space, self._space.task.max_turns, len(luck)
+        finals, turns, cut = np.empty(size, np.int64), np.empty(size, np.int64), np.zeros(size, np.bool_)
+        keys, states, steps = luck | np.arange(size), np.full(size, START), []
+        past = np.empty((size, 0), np.int64) if self._remembers else None
+        for turn, multiplier in enumerate(multipliers):
+            edges = self._speakers[turn % 2].edges(states, keys * multiplier, past)
+            following = space.targets.data.take(edges, mode="wrap")
+            if turn == 0:
+                silent = space.ends(edges)[1] == SILENCE[SYSTEM]
+            if turn >= limit:
+                numbers = keys & BATCH - 1
+                cut[numbers] = over = (following >= 0) & (turn - silent[numbers] >= limit)
+                following[over] = -1
+            if trace:
+                steps.append((keys & BATCH - 1, edges))
+            if past is not None:
+                past = np.column_stack([past, edges])[following >= 0]
+            going = following >= 0
+            ended = (~going).nonzero()[0]
+            if ended.size:
+                numbers = keys.take(ended) & BATCH - 1
+                finals[numbers], turns[numbers] = states.take(ended), turn
+                keys, following = keys[going], following[going]
+            states = following
+            if not states.size:
+                break
+        passed = space.completed[space.parts(finals).attributes] & ~cut
+        return Batch(space, finals, turns - silent, cut, passed, steps)
