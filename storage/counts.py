@@ -1,0 +1,112 @@
+"""Edge counts as rows. A version stores the rows that changed, and now and then all of them."""
+
+from hashlib import blake2b
+from itertools import chain
+
+import numpy as np
+from sqlalchemy import Connection, select
+
+from apfsba.automaton.arrays import Flags, Ints, distinct
+from apfsba.automaton.counts import Automaton
+from apfsba.automaton.space import Parts, Space
+from apfsba.storage import names
+from apfsba.storage.schema import SYMBOL_BITS, attributes, counts, symbols, versions
+from apfsba.storage.versions import ancestry
+
+MODEL, STATE, SYMBOL, REAL, SIMULATED = range(5)
+"""The columns of the (row, 5) arrays here, which are sorted as the table's key is."""
+
+_MASK = (1 << SYMBOL_BITS) - 1
+_ROWS_AT_ONCE = 50_000
+_VERSION_COST = 20  # Replaying a version costs about as much as this many rows.
+
+
+def _pack(parts: Parts) -> Ints:
+    return ((parts.attributes << SYMBOL_BITS | parts.system) << SYMBOL_BITS | parts.user) << 1 | parts.turn
+
+
+def _unpack(states: Ints) -> Parts:
+    return Parts(states & 1, states >> SYMBOL_BITS + 1 & _MASK, states >> 1 & _MASK, states >> 2 * SYMBOL_BITS + 1)
+
+
+def _sorted(rows: Ints) -> Ints:
+    """In key order. Of rows with one key, the last stays."""
+    rows = rows[np.lexsort((rows[:, SYMBOL], rows[:, STATE], rows[:, MODEL]))]
+    last = np.ones(len(rows), np.bool_)
+    last[:-1] = (rows[1:, :REAL] != rows[:-1, :REAL]).any(axis=1)
+    return rows[last]
+
+
+def read(connection: Connection, version: int) -> Ints:
+    """A version's rows: its latest whole copy, with the changes since then."""
+    line = select(ancestry(version, versions.c.backlog > 0).c.id)
+    found = connection.execute(select(*list(counts.c)[1:]).where(counts.c.version.in_(line)).order_by(counts.c.version))
+    return _sorted(np.fromiter(chain.from_iterable(iter(found.cursor.fetchone, None)), np.int64).reshape(-1, 5))
+
+
+def changes(rows: Ints, before: Ints, backlog: int) -> tuple[Ints, int]:
+    """What to store for a version, given its parent's rows and backlog, and its own backlog.
+
+    Once the changes to replay outweigh a whole copy, a whole copy is stored. So any version loads in at most twice
+    the time of a copy, and the copies never take more space than the changes that led to them.
+    """
+    both = np.concatenate([before, rows])
+    order = np.lexsort((both[:, SYMBOL], both[:, STATE], both[:, MODEL]))
+    changed: Flags = order >= len(before)
+    changed[1:] &= (both[order[1:]] != both[order[:-1]]).any(axis=1)
+    backlog += int(changed.sum()) + _VERSION_COST
+    return (both[order[changed]], backlog) if len(before) and backlog <= len(rows) else (rows, 0)
+
+
+def write(connection: Connection, version: int, rows: Ints) -> None:
+    states = distinct(rows[:, STATE])
+    _insert(
+        connection, "INSERT OR IGNORE INTO states VALUES (?, ?, ?, ?, ?)", np.column_stack([states, *_unpack(states)])
+    )
+    _insert(connection, f"INSERT INTO counts VALUES ({version:d}, ?, ?, ?, ?, ?)", rows)
+
+
+def _insert(connection: Connection, statement: str, rows: Ints) -> None:
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        connection.exec_driver_sql(statement, list(zip(*rows[start : start + _ROWS_AT_ONCE].T.tolist(), strict=True)))
+
+
+def encode(connection: Connection, *automata: Automaton) -> Ints:
+    """The rows of the manager and the user model. Symbols and attribute sets that are new are stored."""
+    space, edges = automata[0].space, [automaton.edges() for automaton in automata]
+    sources, said = space.ends(np.concatenate(edges))
+    parts = space.parts(sources)
+    used, sets = distinct(np.concatenate([said, parts.system, parts.user])), distinct(parts.attributes)
+    symbol, attribute = np.zeros(len(space.alphabet), np.int64), np.zeros(len(space.attribute_sets), np.int64)
+    symbol[used] = names.store_symbols(connection, space.alphabet, used.tolist())
+    attribute[sets] = names.store_attributes(connection, [space.task.names(space.attribute_sets[i]) for i in sets])
+    states = _pack(Parts(parts.turn, symbol[parts.system], symbol[parts.user], attribute[parts.attributes]))
+    totals = [np.column_stack([one.real[at], one.simulated[at]]) for one, at in zip(automata, edges, strict=True)]
+    models = np.arange(len(edges)).repeat(list(map(len, edges)))
+    return _sorted(np.column_stack([models, states, symbol[said], np.concatenate(totals)]))
+
+
+def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
+    """The manager and the user model."""
+    symbol = np.array(names.read_symbols(connection, space.alphabet))
+    stored, listed = _unpack(rows[:, STATE]), names.read_attributes(connection)
+    sets, places = np.unique(stored.attributes, return_inverse=True)
+    attribute = np.array([space.attribute_set(space.task.mask(listed[number])) for number in sets.tolist()])
+    states = space.states.add(Parts(stored.turn, symbol[stored.system], symbol[stored.user], attribute[places]).key())
+    edges = space.edge(states, symbol[rows[:, SYMBOL]])
+    totals = np.zeros((2, 2, len(space.edges)), np.int64)
+    totals[rows[:, MODEL], :, edges] = rows[:, REAL:]
+    return [Automaton(space, *pair) for pair in totals]
+
+
+def digest(connection: Connection, rows: Ints) -> str:
+    """A hash of the rows, and of the acts and attribute names that their numbers stand for."""
+    parts, hashed = _unpack(rows[:, STATE]), blake2b(rows.astype("<i8").tobytes(), digest_size=16)
+    used = np.concatenate([rows[:, SYMBOL], parts.system, parts.user]), parts.attributes
+    for table, numbers in zip((symbols, attributes), used, strict=True):
+        wanted = set(distinct(numbers).tolist())
+        stored = connection.exec_driver_sql(
+            f"SELECT * FROM {table.name} WHERE id <= ? ORDER BY id", (max(wanted, default=0),)
+        )
+        hashed.update(ascii([tuple(row) for row in stored if row[0] in wanted]).encode())
+    return hashed.hexdigest()

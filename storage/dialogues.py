@@ -1,0 +1,116 @@
+"""The stored real dialogues: which wait, which a version took, and which are held out."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Select, Text, case, false, func, select, type_coerce, update
+
+from apfsba.corpus.roles import HELD_OUT
+from apfsba.storage import pointers
+from apfsba.storage.schema import dialogues, imports, takes
+from apfsba.storage.versions import ancestry
+
+FIRST_IMPORT = 1
+STATES = ("waiting", "merged", "failed the gate", "held out", "set aside")
+
+
+class Stored(NamedTuple):
+    id: int
+    digest: str
+    role: str
+    group: str  # Dialogues that share it stay together in any split.
+    success: bool | None
+    founding: bool  # Whether `init` read it, which spares it the gate.
+    symbols: str  # A JSON list of stored symbol numbers.
+    merged: bool  # Whether the manager has it. Only `taken` knows.
+
+
+_STORED = select(
+    dialogues.c.id,
+    dialogues.c.digest,
+    dialogues.c.role,
+    func.coalesce(dialogues.c.group_digest, dialogues.c.name),
+    dialogues.c.success,
+    dialogues.c.import_id.is_(FIRST_IMPORT),
+    type_coerce(dialogues.c.symbols, Text),
+)
+_WAITING = dialogues.c.waiting == 1
+
+
+def _fetch(connection: Connection, query: Select[Any]) -> list[Stored]:
+    return list(map(Stored._make, connection.execute(query)))
+
+
+def waiting(connection: Connection) -> list[Stored]:
+    return _fetch(connection, _STORED.add_columns(false()).where(_WAITING).order_by(dialogues.c.id))
+
+
+def count_waiting(connection: Connection) -> int:
+    return connection.scalar(select(func.count()).where(_WAITING)) or 0
+
+
+def held_out(connection: Connection, role: str) -> list[Stored]:
+    return _fetch(connection, _STORED.add_columns(false()).where(dialogues.c.role == role).order_by(dialogues.c.id))
+
+
+def takes_of(version: int) -> Select[Any]:
+    """The dialogues that a version's line took, and whether each reached the manager."""
+    return select(takes.c.dialogue, takes.c.merged).where(takes.c.version.in_(select(ancestry(version).c.id)))
+
+
+def taken(connection: Connection, version: int, latest: int | None = None) -> list[Stored]:
+    """The training dialogues behind a version, or the latest of them, oldest first."""
+    line = takes_of(version).order_by(takes.c.dialogue.desc()).limit(latest).subquery()
+    query = _STORED.add_columns(line.c.merged).join_from(line, dialogues, dialogues.c.id == line.c.dialogue)
+    return _fetch(connection, query.order_by(dialogues.c.id))
+
+
+def take(connection: Connection, version: int, stored: Sequence[Stored]) -> None:
+    """Record that a version took these dialogues, which then wait no longer. Held-out ones belong to no version."""
+    if training := [(version, one.id, one.merged) for one in stored if one.role not in HELD_OUT]:
+        connection.exec_driver_sql("INSERT INTO takes VALUES (?, ?, ?)", training)
+    set_waiting(connection, (one.id for one in stored), False)
+
+
+def set_waiting(connection: Connection, numbers: Iterable[int], value: bool) -> None:
+    if rows := [(value, number, value) for number in numbers]:
+        connection.exec_driver_sql("UPDATE dialogues SET waiting = ? WHERE id = ? AND waiting != ?", rows)
+
+
+def move_to(connection: Connection, version: int, reason: str, pinned: bool) -> None:
+    """Move both pointers. A queued dialogue that the new head already holds must not be counted again."""
+    pointers.change(connection, reason, head=version, active=version, pinned=pinned, stale=0, losses=0)
+    if connection.scalar(select(takes.c.dialogue).where(takes.c.dialogue.in_(select(dialogues.c.id).where(_WAITING)))):
+        held = takes_of(version).with_only_columns(takes.c.dialogue)
+        connection.execute(update(dialogues).where(_WAITING, dialogues.c.id.in_(held)).values(waiting=False))
+
+
+def with_state(connection: Connection) -> Select[Any]:
+    """A query of every dialogue with its `state`, one of `STATES`, which follows from head's ancestry."""
+    line = takes_of(pointers.read(connection).head).subquery()
+    state = case(
+        (_WAITING, "waiting"),
+        (dialogues.c.role.in_(HELD_OUT), "held out"),
+        (line.c.dialogue.is_(None), "set aside"),
+        (line.c.merged | (dialogues.c.role == "user"), "merged"),
+        else_="failed the gate",
+    )
+    return select(dialogues, state.label("state")).outerjoin(line, dialogues.c.id == line.c.dialogue)
+
+
+def served(connection: Connection, numbers: list[int]) -> dict[int, dict[str, Any]]:
+    """The real figures of the live dialogues that each of these versions served."""
+    by = dialogues.c.served_by
+    figures = select(by, func.count(), func.avg(dialogues.c.completed), func.avg(dialogues.c.length))
+    rows = connection.execute(figures.where(by.in_(numbers), by.is_not(None)).group_by(by))
+    return {version: {"calls": calls, "tc": tc, "adl": adl} for version, calls, tc, adl in rows}
+
+
+def count_set_aside(connection: Connection) -> int:
+    listed = with_state(connection).subquery()
+    return connection.scalar(select(func.count()).where(listed.c.state == "set aside")) or 0
+
+
+def first_source(connection: Connection) -> str:
+    """What `init` read."""
+    return connection.scalar(select(imports.c.source).where(imports.c.id == FIRST_IMPORT)) or ""

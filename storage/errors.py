@@ -1,0 +1,44 @@
+"""What can go wrong with a database file, in words."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from apfsba.corpus.errors import InputError
+
+_CAUSES = {
+    sqlite3.SQLITE_FULL: "the disk is full; nothing was stored",
+    sqlite3.SQLITE_IOERR: "the disk refused a read or a write, and may be full; nothing was stored",
+    sqlite3.SQLITE_READONLY: "the file or its folder is read-only",
+    sqlite3.SQLITE_CANTOPEN: "the file cannot be opened; check that it and its folder can be read and written",
+    sqlite3.SQLITE_NOTADB: "the file is not an apfsba database",
+    sqlite3.SQLITE_CORRUPT: "the file is damaged or cut short; restore a backup",
+    sqlite3.SQLITE_BUSY: "another program is holding the file",
+}
+
+
+class StorageError(InputError):
+    """The database cannot be used as it stands."""
+
+
+class UnknownVersionError(InputError):
+    """No version has this number or tag."""
+
+
+class ConflictError(InputError):
+    """A dialogue contradicts one that is already stored."""
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn a fault of the file or the disk into a `StorageError`. A fault of the program stays what it is."""
+    try:
+        yield
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = _CAUSES.get(getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF)
+        if cause is None:
+            raise
+        raise StorageError(f"{path}: {cause}") from error

@@ -1,0 +1,57 @@
+"""Head, which the learner continues from, and active, which answers users. Every move is logged."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, insert, select, update
+
+from apfsba.storage.errors import StorageError
+from apfsba.storage.schema import moves, pointers
+
+
+class Pointers(NamedTuple):
+    """The row of `schema.pointers`."""
+
+    head: int
+    active: int
+    pinned: bool
+    generation: int
+    stale: int
+    losses: int
+
+
+_READ = select(*(pointers.c[name] for name in Pointers._fields))
+
+
+def read(connection: Connection) -> Pointers:
+    row = connection.execute(_READ).first()
+    if row is None:
+        raise StorageError("the database has no versions yet; fill it with `apfsba init`")
+    return Pointers(*row)
+
+
+def begin(connection: Connection, version: int) -> None:
+    connection.execute(insert(pointers).values(head=version, active=version))
+    connection.execute(
+        insert(moves), [{"pointer": name, "target": version, "reason": "init"} for name in ("head", "active")]
+    )
+
+
+def change(connection: Connection, reason: str, **values: Any) -> None:
+    """Set some of `Pointers`. A session that began before this stores nothing."""
+    before = read(connection)._asdict()
+    connection.execute(update(pointers).values(generation=pointers.c.generation + 1, **values))
+    for name in ("head", "active"):
+        if name in values:
+            connection.execute(
+                insert(moves).values(pointer=name, source=before[name], target=values[name], reason=reason)
+            )
+
+
+def wake(connection: Connection) -> None:
+    """Give an idle daemon a reason to run."""
+    connection.execute(update(pointers).where(pointers.c.stale > 0).values(stale=0))
+
+
+def log(connection: Connection, last: int) -> list[dict[str, Any]]:
+    """The latest moves, oldest first."""
+    return [row._asdict() for row in connection.execute(select(moves).order_by(moves.c.id.desc()).limit(last))][::-1]

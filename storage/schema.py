@@ -1,0 +1,209 @@
+"""The tables, as queries see them. Only the migrations make them, and a test holds the two equal."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+REVISION = "0001"
+APPLICATION_ID = 0x41504642
+SYMBOL_BITS = 20
+"""A state's id packs its parts, each symbol in this many bits, so that counts load without a join."""
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _required(name: str, kind: Any = Integer, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _link(name: str, table: str, on_delete: str | None = None, **options: Any) -> Column[int]:
+    return Column(name, Integer, ForeignKey(f"{table}.id", ondelete=on_delete), **{"nullable": False, **options})
+
+
+tasks = Table("tasks", metadata, _id(), _required("name", Text), _required("source", Text))
+
+symbols = Table(
+    "symbols",
+    metadata,
+    _id(),  # 0 is the ending, which has no speaker and no acts.
+    Column("speaker", Integer),  # 0 for the system, 1 for the user.
+    Column("acts", JSON),  # Sorted, in lower case.
+    Column("spelling", JSON),  # As first written.
+    UniqueConstraint("speaker", "acts"),
+)
+
+attributes = Table("attributes", metadata, _id(), _required("names", JSON, unique=True))
+
+states = Table(
+    "states",
+    metadata,
+    _id(),
+    _required("turn"),
+    _link("system", "symbols"),
+    _link("user", "symbols"),
+    _link("attributes", "attributes"),
+    CheckConstraint("id = ((attributes << 20 | system) << 20 | user) << 1 | turn", name="packed"),
+)
+
+fits = Table("fits", metadata, _id(), _required("digest", Text, unique=True), _required("content", JSON))
+
+versions = Table(
+    "versions",
+    metadata,
+    _id(),
+    _link("parent", "versions", nullable=True, index=True),
+    _required("root"),  # The version that began its line, from real dialogues alone: init, rebuild or forget.
+    _required("kind", Text),
+    _required("created", Text, default=now),
+    _link("task", "tasks"),
+    _required("settings", JSON),
+    _required("policy", Text),  # The configuration that it serves.
+    _link("fit", "fits"),
+    _required("backlog"),  # The cost of replaying changes since the last whole copy of the counts; 0 if it is one.
+    _required("checksum", Text),
+    _required("states"),
+    _required("edges"),
+    _required("simulated"),  # Dialogues simulated along its line.
+    _required("making", JSON),  # The seed and options of its session, and what was decided about it.
+    _required("users", JSON),  # For each group of users: its set, its real calls, and their own figures.
+    sqlite_autoincrement=True,
+)
+
+counts = Table(
+    "counts",
+    metadata,
+    _link("version", "versions", "CASCADE", primary_key=True),
+    _required("model", primary_key=True),  # 0 for the manager, 1 for the user model.
+    _link("state", "states", primary_key=True),
+    _link("symbol", "symbols", primary_key=True),
+    _required("real"),  # Both are totals, stored by the versions in which they changed.
+    _required("simulated"),
+    sqlite_with_rowid=False,
+)
+
+tags = Table("tags", metadata, _required("name", Text, primary_key=True), _link("version", "versions"))
+
+imports = Table(
+    "imports",
+    metadata,
+    _id(),
+    _required("created", Text, default=now),
+    _required("source", Text),
+    sqlite_autoincrement=True,
+)
+
+dialogues = Table(
+    "dialogues",
+    metadata,
+    _id(),
+    _required("name", Text, unique=True),  # The log's own id.
+    _required("digest", Text),
+    _link("import_id", "imports", nullable=True, index=True),  # Null if it came through the server or the API.
+    _link("task", "tasks"),  # Which settled the values that were kept.
+    _required("role", Text, index=True),
+    Column("group_digest", Text, index=True),
+    Column("success", Boolean),  # The application's own verdict.
+    Column("served_by", Integer),
+    Column("completed", Boolean),  # Of a served dialogue: the verdict, or else the task's rule.
+    _required("length"),
+    Column("time", Text),
+    _required("waiting", Boolean),
+    _required("symbols", JSON),
+    Index("ix_dialogues_waiting", "waiting", sqlite_where=text("waiting = 1")),
+    Index("ix_dialogues_served_by", "served_by", "completed", "length", sqlite_where=text("served_by IS NOT NULL")),
+    sqlite_autoincrement=True,
+)
+
+takes = Table(
+    "takes",
+    metadata,
+    _link("version", "versions", "CASCADE", primary_key=True),
+    _link("dialogue", "dialogues", "CASCADE", primary_key=True, index=True),
+    _required("merged", Boolean),  # False if the gate kept it from the manager.
+    sqlite_with_rowid=False,
+)
+
+results = Table(
+    "results",
+    metadata,
+    _id(),
+    _link("version", "versions", "CASCADE"),
+    _required("purpose", Text),  # "version", "comparison" or "sweep".
+    _required("policy", Text),
+    _required("users", Text),
+    _required("user_set", Text),
+    _required("seed"),
+    _required("dialogues"),
+    _required("calls"),
+    _required("tc", Float),
+    _required("tc_interval", JSON),
+    _required("adl", Float),
+    _required("adl_interval", JSON),
+    _required("failures", JSON),
+    UniqueConstraint("version", "purpose", "policy", "users", "user_set", "seed", "dialogues"),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    _id(),
+    _required("started", Text, default=now),
+    Column("finished", Text),
+    _required("outcome", Text, index=True),  # "running", "stored", "overtaken", "interrupted" or "failed".
+    Column("version", Integer),
+    _required("message", Text, default=""),
+)
+
+pointers = Table(
+    "pointers",
+    metadata,
+    _id(),  # There is one row.
+    _link("head", "versions"),
+    _link("active", "versions"),
+    _required("pinned", Boolean, default=False),  # After a rollback, active stays until a promote.
+    _required("generation", default=0),  # Rises with every change that a running session must not write over.
+    _required("stale", default=0),  # Sessions in a row with no gain and no news.
+    _required("losses", default=0),  # Sessions in a row that were not promoted.
+)
+
+moves = Table(
+    "moves",
+    metadata,
+    _id(),
+    _required("created", Text, default=now),
+    _required("pointer", Text),
+    Column("source", Integer),
+    _required("target"),
+    _required("reason", Text),
+)
