@@ -1,0 +1,44 @@
+"""Commands for trying the product on synthetic calls."""
+
+import json
+from argparse import Namespace
+
+from apfsba.cli import arguments
+from apfsba.cli.arguments import Commands, whole
+from apfsba.cli.output import log_to_stderr, note, progress_bar, show
+
+
+def register(commands: Commands) -> None:
+    commands.add("demo", demo)
+    parser = commands.add("example", example)
+    parser.add_argument("--calls", type=whole(1), default=1840, metavar="N", help="how many (default: 1,840)")
+    arguments.add_seed(parser, "of the callers")
+    parser.add_argument(
+        "--habits", choices=("usual", "changed"), default="usual", help="changed callers have a new act"
+    )
+    parser.add_argument("--rich", action="store_true", help="more slots, for the task bus-rich")
+
+
+def demo(args: Namespace) -> None:
+    """Learn from synthetic bus enquiries, and show the report.
+
+    The database is apfsba-demo.db unless another is named. Run again, it goes on learning.
+    """
+    from apfsba.cli.views import report
+    from apfsba.daemon import demonstration, reports
+
+    path = arguments.database_path(args, "apfsba-demo.db")
+    log_to_stderr()
+    note(f"Learning from synthetic bus enquiries in {path}")
+    with progress_bar() as progress:
+        database = demonstration.prepare(path, progress)
+    demonstration.run_sessions(database)
+    show(args, reports.report(database), lambda result: [*report.history(result), *report.next_steps(result, path)])
+
+
+def example(args: Namespace) -> None:
+    """Print synthetic bus enquiries as JSON Lines, for the task bus."""
+    from apfsba.corpus.example import generate
+
+    for dialogue in generate(args.calls, args.seed, habits=args.habits, rich=args.rich):
+        print(json.dumps(dialogue.to_record()))

@@ -1,0 +1,79 @@
+"""Commands that bring logs in."""
+
+import json
+import math
+from argparse import Namespace
+
+from apfsba.cli import arguments, files
+from apfsba.cli.arguments import Commands
+from apfsba.cli.output import note, progress_bar, show
+from apfsba.corpus.errors import InputError
+from apfsba.daemon.options import SessionOptions
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("init", init)
+    files.add_task(parser)
+    parser.add_argument("--paper", action="store_true", help="follow the paper, and turn off all that it lacks")
+    parser.add_argument("--split", metavar="SHARES", help="percentages (default: train=70,validation=15,test=15)")
+    arguments.add_seed(parser, "of the split and of stored evaluations")
+    parser.add_argument(
+        "--lambda", dest="weight", type=float, default=1, metavar="X", help="λ in the distance G (default: 1)"
+    )
+    arguments.add_evaluation(parser)
+    files.add_files(parser)
+    files.add_files(commands.add("ingest", ingest))
+    files.add_files(commands.add("convert", convert))
+
+
+def init(args: Namespace) -> None:
+    """Make a database and version 1 from logs."""
+    from apfsba.cli.views import changes
+    from apfsba.corpus.roles import parse_split
+    from apfsba.corpus.settings import Settings
+    from apfsba.corpus.task_file import load_task
+    from apfsba.daemon import founding
+
+    if not (math.isfinite(args.weight) and args.weight >= 0):
+        raise InputError(f"--lambda is {args.weight}, not a number of 0 or more")
+    settings = Settings.of(args.paper, args.split and parse_split(args.split), args.seed, args.weight)
+    options = SessionOptions(policies=arguments.policies(args), evaluation=args.eval_dialogues)
+    with progress_bar() as progress:
+        result = founding.init(
+            arguments.database_path(args),
+            files.read_files(args, progress),
+            load_task(args.task),
+            settings,
+            options,
+            source=files.source(args),
+            warn=lambda text: note(f"warning: {text}"),
+            progress=progress,
+        )
+    show(args, result, changes.init)
+
+
+def ingest(args: Namespace) -> None:
+    """Queue more logs for the next session."""
+    from apfsba.cli.views import changes
+    from apfsba.daemon import control
+
+    with progress_bar() as progress:
+        result = control.ingest(arguments.open_database(args), files.read_files(args, progress), files.source(args))
+    show(args, result, changes.ingest)
+
+
+def convert(args: Namespace) -> None:
+    """Print logs of any format as JSON Lines.
+
+    Nothing is printed unless all of the input can be read.
+    """
+    import shutil
+    import sys
+    import tempfile
+
+    with tempfile.SpooledTemporaryFile(1 << 26, "w+", encoding="utf-8") as held:
+        with progress_bar() as progress:
+            for dialogue in files.read_files(args, progress):
+                held.write(json.dumps(dialogue.to_record()) + "\n")
+        held.seek(0)
+        shutil.copyfileobj(held, sys.stdout)

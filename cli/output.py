@@ -1,0 +1,83 @@
+"""Results go to stdout, and progress and logs to stderr. Users' text stays text in both."""
+
+import json
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from apfsba.daemon.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """Text on one line, with whatever a terminal would obey spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def note(message: str) -> None:
+    print(*map(plain, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def console(stderr: bool = False) -> "Console":
+    """A console that reads no markup in strings."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def show(args: Namespace, result: Any, view: Callable[[Any], Iterable["RenderableType"]]) -> None:
+    """Print a result as JSON if that was asked for, and otherwise each part of its view."""
+    if args.json:
+        print(json.dumps(result))
+        return
+    out = console()
+    for part in view(result):
+        out.print(part, soft_wrap=not out.is_terminal and getattr(part, "no_wrap", False))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on stderr, if that is a terminal."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress as bars
+
+    columns = (
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+    )
+    with bars.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False) as shown:
+        tasks = {"starting": shown.add_task("starting", total=None)}
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                shown.remove_task(tasks.popitem()[1])
+                tasks[stage] = shown.add_task(stage, total=total or None)
+            shown.update(tasks[stage], completed=done)
+
+        yield update
+
+
+def log_to_stderr() -> None:
+    """Send the program's log to stderr, a line for each message."""
+    import logging
+
+    class Plain(logging.Formatter):
+        def formatMessage(self, record: logging.LogRecord) -> str:
+            return plain(super().formatMessage(record))
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Plain("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log = logging.getLogger("apfsba")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)

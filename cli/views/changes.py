@@ -1,0 +1,38 @@
+"""What a command that changed the database says about it."""
+
+from typing import Any
+
+from apfsba.cli.views.parts import View, count, line
+
+
+def init(result: dict[str, Any]) -> View:
+    roles = ", ".join(f"{amount:,} {role}" for role, amount in result["roles"].items())
+    yield line(f"Read {count(result['dialogues'], 'dialogue')} with {count(result['turns'], 'turn')}: {roles}.")
+    if result["duplicates"]:
+        yield line(f"Left out {count(result['duplicates'], 'duplicate')}.")
+    yield line(
+        f"Version 1 has {result['states']:,} states and {result['edges']:,} edges, and serves {result['policy']}."
+    )
+    yield line("Next: `apfsba report --version 1`, then `apfsba learn` or `apfsba daemon`.", "dim")
+
+
+def ingest(result: dict[str, Any]) -> View:
+    where = f" as import {result['import']}" if result["import"] else ""
+    yield line(
+        f"Queued {count(result['queued'], 'dialogue')}{where}; {count(result['duplicates'], 'duplicate')} left out."
+    )
+
+
+def learn(result: dict[str, Any]) -> View:
+    for session in result["sessions"]:
+        yield line(session["summary"])
+
+
+def move(result: dict[str, Any]) -> View:
+    yield line(f"Version {result['active']} is now active and head; version {result['previous']} was active.")
+    if result["pinned"]:
+        yield line("It stays active until `apfsba promote`.")
+    if result["set_aside"]:
+        yield line(
+            f"{count(result['set_aside'], 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."
+        )

@@ -1,0 +1,104 @@
+"""A model on its way to becoming a version: it takes real dialogues, is measured, and is stored."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from apfsba.automaton.model import Model
+from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
+from apfsba.daemon import groups
+from apfsba.daemon.groups import NO_CALLS, Group
+from apfsba.daemon.progress import Progress, counter
+from apfsba.policies.manager import Manager
+from apfsba.policies.registry import parse_spec
+from apfsba.simulation.evaluation import Evaluation, evaluate
+from apfsba.simulation.evidence import FOLDS, CrossValidation, Evidence
+from apfsba.simulation.promotion import best_policy
+from apfsba.storage import dialogues, models, results
+from apfsba.storage.dialogues import Stored
+from apfsba.storage.models import FITTED_CALLS
+from apfsba.storage.results import Result
+from apfsba.storage.versions import Version
+
+SMALL_CORPUS = 200
+"""With fewer validation calls than this, the training calls are cross-validated too."""
+
+
+class Candidate:
+    def __init__(self, connection: Connection, model: Model, new: Sequence[Stored], parent: Version | None) -> None:
+        """Add real dialogues to a model, which is `parent`'s or empty. All reading from the database is done here."""
+        self.simulated = parent.simulated if parent else 0
+        training = [one for one in new if one.role not in HELD_OUT]
+        earlier = dialogues.taken(connection, parent.id, FITTED_CALLS) if parent else []
+        calls = models.calls(connection, model.space, earlier + training)
+        passed = calls.completed()[len(earlier) :].tolist()
+        training = [one._replace(merged=_reaches_manager(one, ok)) for one, ok in zip(training, passed, strict=True)]
+        self.taken = training + [one for one in new if one.role in HELD_OUT]
+        known = earlier + training
+        in_manager = np.array([one.merged for one in known], np.bool_)
+        in_user = np.array([one.role in FEED_USER for one in known], np.bool_)
+        is_new, recent = np.arange(len(known)) >= len(earlier), np.arange(len(known)) >= len(known) - FITTED_CALLS
+        new_user_calls, behind_manager = calls.select(in_user & is_new), calls.select(in_manager & recent)
+        self.model = model
+        if training:
+            manager, user = (
+                model.manager.merge(calls.select(in_manager & is_new).edges),
+                model.user.merge(new_user_calls.edges),
+            )
+            self.model = replace(model, manager=manager, user=user, calls=lambda: behind_manager)
+            self.model = self.model.fit(calls.select(in_user & recent))
+        heard = [one for one in training if one.role in FEED_USER]
+        train = Group(
+            "train", groups.tally(heard, new_user_calls, parent.users["train"] if parent else NO_CALLS), self.model
+        )
+        held_out = (groups.held_out(connection, self.model, role) for role in HELD_OUT)
+        self.groups = {group.name: group for group in (train, *held_out) if group}
+        self.judges = self.groups.get("validation", train)
+        self._folds = None
+        if self.judges is not train and self.judges.tally["calls"] < SMALL_CORPUS and len(known) < FITTED_CALLS:
+            folds = np.array([fold_of(one.group, FOLDS) for one in known])
+            if CrossValidation.possible(in_manager, in_user, folds):
+                self._folds = CrossValidation(model.settings, calls, in_manager, in_user, folds)
+
+    def measure(self, policies: Sequence[str], size: int, progress: Progress) -> None:
+        """Evaluate each configuration with each group, and choose the one to serve. Test users have no say."""
+        specs, seed = list(dict.fromkeys(str(parse_spec(text)) for text in policies)), self.model.settings.seed
+        advance = counter(progress, "evaluating", len(specs) * len(self.groups) * size)
+        self._size, self._results, evidence = size, [], {}
+        for spec in specs:
+            manager = Manager(self.model, spec)
+            evaluations = {
+                name: evaluate(manager, group.users, size, seed, advance) for name, group in self.groups.items()
+            }
+            self._results += [self.groups[name].result(spec, seed, found) for name, found in evaluations.items()]
+            evidence[spec] = self._evidence(evaluations[self.judges.name], spec, self.simulated)
+        self.policy = best_policy(evidence)
+        self.evidence = evidence[self.policy]
+        self._making = {"policies": specs, "evaluation": size, "cross_validated": self._folds is not None}
+
+    def measure_rival(self, version: Version, model: Model) -> tuple[Evidence, Result]:
+        """An earlier version, with the same users and seeds as the candidate."""
+        seed = self.model.settings.seed
+        found = evaluate(Manager(model, version.policy), self.judges.users, self._size, seed)
+        return self._evidence(found, version.policy, version.simulated), self.judges.result(version.policy, seed, found)
+
+    def _evidence(self, judged: Evaluation, policy: str, simulated: int) -> Evidence:
+        return Evidence([judged, *(self._folds.evaluate(policy, simulated, self._size) if self._folds else [])])
+
+    def store(self, connection: Connection, parent: Version | None, kind: str, **making: Any) -> Version:
+        making |= self._making | {"taken": len(self.taken)}
+        tallies = {name: group.tally for name, group in self.groups.items()}
+        version = models.save(
+            connection, self.model, self.policy, parent, kind, simulated=self.simulated, making=making, users=tallies
+        )
+        dialogues.take(connection, version.id, self.taken)
+        results.store(connection, version.id, "version", self._results)
+        return version
+
+
+def _reaches_manager(one: Stored, completed: bool) -> bool:
+    """The gate. The application's own verdict overrides the task's rule, and `init` takes every dialogue."""
+    return one.role in FEED_MANAGER and (one.founding or (completed if one.success is None else one.success))

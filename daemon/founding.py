@@ -1,0 +1,70 @@
+"""Dialogues coming in: a new database from logs, and more for one that exists."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import Space
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.errors import InputError
+from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
+from apfsba.corpus.settings import Settings
+from apfsba.corpus.task import Task
+from apfsba.corpus.task_file import idle_patterns
+from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.progress import Progress, silent
+from apfsba.storage import dialogues as stored_dialogues
+from apfsba.storage import pointers
+from apfsba.storage.database import Database, refuse_existing
+from apfsba.storage.dialogues import Stored
+from apfsba.storage.intake import Intake
+
+
+def init(
+    path: str | Path,
+    dialogues: Iterable[Dialogue],
+    task: Task,
+    settings: Settings,
+    options: SessionOptions = SessionOptions(),  # noqa: B008
+    *,
+    source: str = "",
+    warn: Callable[[str], None] = lambda _: None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Make a database that holds these dialogues and version 1. If anything fails, no file is left."""
+    refuse_existing(Path(path))
+    intake = Intake(task, dialogues)
+    for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
+        warn(warning)
+    with Database.create(path) as database, database.write() as connection:
+        receipt = intake.store(connection, settings, source)
+        del intake
+        stored = stored_dialogues.waiting(connection)
+        require_training(stored)
+        candidate = Candidate(connection, Model.empty(settings, Space(task)), stored, None)
+        candidate.measure(options.policies or settings.policies, options.evaluation, progress)
+        version = candidate.store(connection, None, "init")
+        pointers.begin(connection, version.id)
+    return {
+        "dialogues": receipt.queued,
+        "turns": receipt.turns,
+        "duplicates": receipt.duplicates,
+        "roles": dict(Counter(one.role for one in stored).most_common()),
+        "version": version.id,
+        "policy": version.policy,
+        "states": version.states,
+        "edges": version.edges,
+    }
+
+
+def require_training(stored: list[Stored]) -> None:
+    roles = {one.role for one in stored}
+    for model, feeding in (("manager", FEED_MANAGER), ("user model", FEED_USER)):
+        if roles.isdisjoint(feeding):
+            raise InputError(
+                f"no dialogue has a role that feeds the {model} ({' or '.join(feeding)}); "
+                "give more dialogues, or use --split train=100"
+            )

@@ -1,0 +1,16 @@
+"""What a user can choose about a learning session."""
+
+from dataclasses import dataclass
+
+USERS = ("train", "validation", "test")
+PATIENCE = 5
+"""Sessions in a row with no gain, after which the daemon idles."""
+
+
+@dataclass(frozen=True)
+class SessionOptions:
+    dialogues: int = 50_000  # To simulate.
+    seed: int = 0
+    batch: int | None = None
+    policies: tuple[str, ...] = ()  # By default, those of the parent version.
+    evaluation: int = 5_000  # Dialogues for each configuration and group of users.

@@ -1,0 +1,101 @@
+"""The daemon: sessions on a schedule, until it is told to stop."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+
+from apscheduler.executors.debug import DebugExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+from filelock import Timeout
+
+from apfsba.corpus.errors import InputError
+from apfsba.daemon.options import PATIENCE, SessionOptions
+from apfsba.daemon.session import OvertakenError, run_session
+from apfsba.storage import dialogues, pointers
+from apfsba.storage.database import Database, locked
+
+log = logging.getLogger("apfsba")
+_GRACE_SECONDS = 1.2
+
+
+class Daemon:
+    def __init__(self, database: Database, options: SessionOptions, sessions: int | None = None) -> None:
+        self._database, self._options, self._left = database, options, sessions
+        self._stop, self._working, self._idle = threading.Event(), threading.Lock(), False
+
+    def run(self, trigger: BaseTrigger) -> bool:
+        """Run a session now and at each later time, until SIGINT or SIGTERM.
+
+        Returns whether the last session has let go. If not, the process may end all the same: a session stores in
+        one transaction.
+        """
+        with self._alone(), self._signals():
+            # Sessions run in the scheduler's own thread, so they never overlap and never keep the process alive.
+            scheduler = BackgroundScheduler(executors={"default": DebugExecutor()})
+            scheduler.add_job(
+                self._tick, trigger, next_run_time=datetime.now(UTC), misfire_grace_time=None, coalesce=True
+            )
+            log.info("daemon started on %s", self._database.path)
+            scheduler.start()
+            self._stop.wait()
+            let_go = self._working.acquire(timeout=_GRACE_SECONDS)
+            if let_go:
+                self._working.release()
+                scheduler.shutdown()
+            log.info("daemon stopped")
+        return let_go
+
+    def _tick(self) -> None:
+        with self._working:
+            try:
+                if not self._stop.is_set() and self._has_work():
+                    log.info("%s", run_session(self._database, self._options, self._check))
+            except KeyboardInterrupt:
+                log.info("session interrupted; nothing was stored")
+            except OvertakenError as error:
+                log.info("%s", error)
+            except InputError as error:
+                log.error("session failed: %s", error)
+            except Exception:
+                log.exception("session failed")
+            if self._left is not None:
+                self._left -= 1
+                if self._left <= 0 or self._idle:
+                    self._stop.set()
+
+    def _has_work(self) -> bool:
+        with self._database.read() as connection:
+            idle = pointers.read(connection).stale >= PATIENCE and not dialogues.count_waiting(connection)
+        if idle and not self._idle:
+            log.info("no gain in %d sessions; idle until dialogues arrive or head is moved", PATIENCE)
+        self._idle = idle
+        return not idle
+
+    def _check(self, stage: str, done: int, total: int) -> None:
+        if self._stop.is_set():
+            raise KeyboardInterrupt("the daemon was stopped")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            try:
+                # It waits a little, since `status` takes this lock for an instant to see whether it is free.
+                stack.enter_context(locked(self._database.path, "daemon", timeout=0.5))
+            except Timeout:
+                raise InputError(f"a daemon is already running on {self._database.path}") from None
+            yield
+
+    @contextmanager
+    def _signals(self) -> Iterator[None]:
+        before = {
+            number: signal.signal(number, lambda *_: self._stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,132 @@
+"""One learning session: take the waiting dialogues, simulate, measure, and store all of it or nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from filelock import Timeout
+from sqlalchemy import Connection
+
+from apfsba.corpus.errors import InputError
+from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.progress import Progress, counter, silent
+from apfsba.simulation.learning import learn
+from apfsba.simulation.promotion import Verdict, judge
+from apfsba.storage import dialogues, models, pointers, results, sessions, versions
+from apfsba.storage.database import Database, locked
+from apfsba.storage.dialogues import Stored
+from apfsba.storage.errors import StorageError
+from apfsba.storage.pointers import Pointers
+from apfsba.storage.versions import Version
+
+RESTART_AFTER = 3
+"""Sessions in a row that were not promoted, after which learning starts again from the active version."""
+
+
+class OvertakenError(InputError):
+    """A rollback, promotion or requeue came while a version was being made, so it was not stored."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    version: int
+    simulated: int
+    merged: int
+    taken: int
+    policy: str
+    promoted: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return (
+            f"version {self.version}: took {self.taken:,} real dialogues, merged {self.merged:,} of {self.simulated:,} "
+            f"simulated, serves {self.policy}; {'promoted' if self.promoted else 'not promoted'} ({self.reason})"
+        )
+
+
+@contextmanager
+def sole_learner(database: Database, progress: Progress) -> Iterator[None]:
+    """Wait until no other process is making a version."""
+    while True:
+        with suppress(Timeout), locked(database.path, "session", timeout=0.2):
+            yield
+            return
+        progress("waiting for another session", 0, 0)
+
+
+def require_unchanged(connection: Connection, before: Pointers) -> None:
+    if pointers.read(connection).generation != before.generation:
+        raise OvertakenError("a rollback, promotion or requeue came first, so the new version was not stored")
+
+
+def run_session(database: Database, options: SessionOptions, progress: Progress = silent) -> Outcome:
+    """Make the next version. However the session ends, it is recorded."""
+    with sole_learner(database, progress):
+        with database.write() as connection:
+            session = sessions.begin(connection)
+        try:
+            return _learn(database, session, options, progress)
+        except BaseException as error:
+            outcome = {OvertakenError: "overtaken", KeyboardInterrupt: "interrupted"}.get(type(error), "failed")
+            with suppress(StorageError), database.write() as connection:
+                sessions.finish(connection, session, outcome, str(error) or type(error).__name__)
+            raise
+
+
+def _starting_point(connection: Connection, at: Pointers) -> tuple[Version, list[Stored]]:
+    """The parent and the dialogues to take. A restart drops only simulated counts: the real dialogues come along."""
+    waiting = dialogues.waiting(connection)
+    if at.losses < RESTART_AFTER:
+        return versions.get(connection, at.head), waiting
+    kept = {one.id for one in dialogues.taken(connection, at.active)}
+    again = [one for one in dialogues.taken(connection, at.head) if one.id not in kept]
+    return versions.get(connection, at.active), again + waiting
+
+
+def _learn(database: Database, session: int, options: SessionOptions, progress: Progress) -> Outcome:
+    progress("reading", 0, 0)
+    with database.read() as connection:
+        at = pointers.read(connection)
+        parent, new = _starting_point(connection, at)
+        start = models.load(database, connection, parent)
+        rivals = [versions.get(connection, number) for number in dict.fromkeys((at.active, parent.root))]
+        rival_models = [
+            start if one.id == parent.id else models.load(database, connection, one, start.space) for one in rivals
+        ]
+        candidate = Candidate(connection, start, new, parent)
+
+    advance = counter(progress, "simulating", options.dialogues)
+    candidate.model, merged = learn(candidate.model, options.dialogues, [options.seed, at.head], options.batch, advance)
+    candidate.simulated += options.dialogues
+    candidate.measure(options.policies or parent.making["policies"], options.evaluation, progress)
+    measured = {one.id: candidate.measure_rival(one, model) for one, model in zip(rivals, rival_models, strict=True)}
+    verdict = judge(candidate.evidence, {number: evidence for number, (evidence, _) in measured.items()})
+    if at.pinned:
+        verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
+
+    progress("storing", 0, 0)
+    with database.write() as connection:
+        require_unchanged(connection, at)
+        making = {"seed": options.seed, "batch": options.batch, "simulated": options.dialogues, "merged": merged}
+        version = candidate.store(
+            connection, parent, "session", **making, promoted=verdict.passed, reason=verdict.reason
+        )
+        for number, (_, result) in measured.items():
+            results.store(connection, number, "comparison", [result])
+        _move_pointers(connection, version, verdict)
+        outcome = Outcome(
+            version.id, options.dialogues, merged, len(new), version.policy, verdict.passed, verdict.reason
+        )
+        sessions.finish(connection, session, "stored", str(outcome), version.id)
+    return outcome
+
+
+def _move_pointers(connection: Connection, version: Version, verdict: Verdict) -> None:
+    at = pointers.read(connection)
+    restarted = at.losses >= RESTART_AFTER
+    losses = 0 if verdict.passed or at.pinned else 1 if restarted else at.losses + 1
+    reason = f"session, restarted from version {at.active} after {at.losses} losses" if restarted else "session"
+    pointers.change(connection, reason, head=version.id, stale=0 if verdict.gained else at.stale + 1, losses=losses)
+    if verdict.passed:
+        pointers.change(connection, verdict.reason, active=version.id)

@@ -1,0 +1,31 @@
+"""Measuring a stored version on request. Nothing here writes to the database."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from apfsba.daemon import groups
+from apfsba.daemon.progress import Progress, counter, silent
+from apfsba.policies.manager import Manager
+from apfsba.simulation.evaluation import evaluate
+from apfsba.storage import models, versions
+from apfsba.storage.database import Database
+
+
+def evaluate_version(
+    database: Database,
+    name: int | str | None,
+    policies: Sequence[str],
+    users: str | None,
+    dialogues: int,
+    seed: int,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Results for these configurations, by default the one that the version serves."""
+    with database.read() as connection:
+        version = versions.get(connection, name)
+        model = models.load(database, connection, version)
+        group = groups.named(connection, version, model, users)
+    managers = [Manager(model, policy) for policy in policies or [version.policy]]
+    advance = counter(progress, "evaluating", len(managers) * dialogues)
+    found = [group.result(one.spec, seed, evaluate(one, group.users, dialogues, seed, advance)) for one in managers]
+    return {"version": version.id, "results": found}
