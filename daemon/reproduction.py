@@ -1,0 +1,133 @@
+"""The paper's experiment (its sections 4 and 5) on any corpus, from start to end and with no database."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import Space
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.errors import InputError
+from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, assign_role
+from apfsba.corpus.settings import Settings
+from apfsba.corpus.task import Task
+from apfsba.daemon.progress import Progress, counter, silent
+from apfsba.policies.manager import Manager
+from apfsba.simulation.cells import Figures
+from apfsba.simulation.evaluation import Evaluation, evaluate
+from apfsba.simulation.grid import BASELINE, Grid
+from apfsba.simulation.learning import learn
+from apfsba.simulation.parcel import Parcel
+from apfsba.simulation.surface import FreshRun, change_figures, summarise
+from apfsba.simulation.users import Users
+from apfsba.simulation.workers import Workers
+from apfsba.storage.intake import Intake
+
+_CURVE_POINTS = 20
+
+
+def reproduce(
+    dialogues: Iterable[Dialogue],
+    task: Task,
+    grid: Grid,
+    learning: int,
+    cell_dialogues: int,
+    seed: int,
+    workers: Workers,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Split the corpus in half, sweep, learn online, and sweep again. The seed settles the split and all the luck."""
+    calls, before = _halves(dialogues, task, Settings.of(paper=True, seed=seed))
+    corpus, users = _statistics(calls, before), Users.training(before)
+    after, curve = _learning_curve(before, learning, cell_dialogues, seed, progress)
+    models = {"before": before, "after": after}
+    parcels = {stage: Parcel.of(model) for stage, model in models.items()}
+    figures: dict[str, dict[str, Figures]] = {parcel.name: {} for parcel in parcels.values()}
+    rows = [(parcel, row) for parcel in parcels.values() for row in grid.all_rows()]
+    advance = counter(progress, "sweeping", sum(len(row) for _, row in rows))
+
+    def keep(name: str, found: dict[str, Figures]) -> None:
+        figures[name] |= found
+        advance(len(found))
+
+    workers.run(rows, cell_dialogues, seed, keep)
+    progress("measuring the best cells afresh", 0, 0)
+    fresh = {stage: FreshRun(model, users, cell_dialogues, seed) for stage, model in models.items()}
+    logged = Evaluation(calls.completed().astype(np.int8), calls.lengths().astype(np.int16), np.zeros((2, 0)), {})
+    return {
+        "task": task.name,
+        "seed": seed,
+        "learning": learning,
+        "dialogues": cell_dialogues,
+        **grid._asdict(),
+        "corpus": corpus,
+        "logged": {key: value for key, value in logged.figures().items() if key != "failures"},
+        "curve": curve,
+        "learned": change_figures(fresh["after"].baseline.minus(fresh["before"].baseline)),
+        **{
+            stage: _sizes(model)
+            | summarise(grid, figures[parcels[stage].name], fresh[stage])
+            | {"corners": [_corners(grid, policy, fresh[stage]) for policy in grid.policies]}
+            for stage, model in models.items()
+        },
+    }
+
+
+def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tuple[Calls, Model]:
+    """All the calls, and the model that `init --paper` would make of them."""
+    intake = Intake(task, dialogues)
+    read = intake.reduced.values()
+    given = {one.group: one.role for one in read if one.group and one.role}
+    roles = [
+        one.role or given.get(one.group or "") or assign_role(one.group or one.name, settings.split, settings.seed)
+        for one in read
+    ]
+    halves = [[role in feeding for role in roles] for feeding in (FEED_MANAGER, FEED_USER)]
+    if not all(map(any, halves)):
+        raise InputError("the dialogues are too few to split between a manager and a user model")
+    symbols = np.fromiter((symbol for one in read for symbol in one.symbols), np.int64)
+    calls = Calls.walk(Space(task, intake.alphabet), symbols, np.array([len(one.symbols) for one in read]))
+    return calls, Model.of(settings, *map(calls.select, halves))
+
+
+def _statistics(calls: Calls, model: Model) -> dict[str, int]:
+    """The paper's Table 1, and the size of each half."""
+    space, user_turns = calls.space, int(((np.diff(calls.bounds) - 1) // 2).sum())
+    return {
+        "dialogues": len(calls),
+        "attributes": len(space.task.attributes),
+        "system_turns": int(calls.lengths().sum()) - user_turns,
+        "user_turns": user_turns,
+        "system_acts": len(space.alphabet.spoken(SYSTEM)),
+        "user_acts": len(space.alphabet.spoken(USER)),
+        "manager_dialogues": model.manager.dialogues()[0],
+        "user_dialogues": model.user.dialogues()[0],
+    }
+
+
+def _sizes(model: Model) -> dict[str, int]:
+    keys = ("manager_states", "manager_edges", "user_states", "user_edges")
+    return dict(zip(keys, model.manager.size() + model.user.size(), strict=True))
+
+
+def _learning_curve(
+    model: Model, learning: int, dialogues: int, seed: int, progress: Progress
+) -> tuple[Model, list[Figures]]:
+    """The model after online learning, and MP's figures on the way, closest together at the start."""
+    advance, curve, done, merged = counter(progress, "learning", learning), [], 0, 0
+    for stop in sorted({learning * i**2 // _CURVE_POINTS**2 for i in range(_CURVE_POINTS + 1)}):
+        model, passed = learn(model, stop - done, [seed, done], advance=advance)
+        done, merged = stop, merged + passed
+        found = evaluate(Manager(model, BASELINE), Users.training(model), dialogues, seed).figures()
+        states, edges = model.manager.size()
+        figures = {key: found[key] for key in ("tc", "tc_interval", "adl", "adl_interval")}
+        curve.append({"simulated": done, "merged": merged, "states": states, "edges": edges, **figures})
+    return model, curve
+
+
+def _corners(grid: Grid, policy: str, fresh: FreshRun) -> Figures:
+    """The longest and most user-aware cell, against the shortest and least."""
+    near, far = (grid.cell(policy, grid.depths[end], grid.betas[end]) for end in (0, -1))
+    return {"policy": far, "against": near, **change_figures(fresh.evaluate(far).minus(fresh.evaluate(near)))}

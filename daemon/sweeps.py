@@ -1,0 +1,74 @@
+"""Sweeps over stored versions. Cells are stored as they finish, so a rerun goes on where the last one stopped."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from apfsba.daemon import groups
+from apfsba.daemon.progress import Progress, counter, silent
+from apfsba.simulation.cells import Figures
+from apfsba.simulation.grid import Grid
+from apfsba.simulation.parcel import Parcel
+from apfsba.simulation.surface import FreshRun, summarise
+from apfsba.simulation.workers import Workers
+from apfsba.storage import models, results, versions
+from apfsba.storage.database import Database
+
+
+def sweep(
+    database: Database,
+    names: Sequence[int | str],
+    grid: Grid,
+    users: str | None,
+    dialogues: int,
+    seed: int,
+    workers: Workers,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """The grid for each of these versions, by default the active one."""
+    with database.read() as connection:
+        numbers = dict.fromkeys(versions.get(connection, name).id for name in [*names] or [None])
+    swept = [_one(database, number, grid, users, dialogues, seed, workers, progress) for number in numbers]
+    return {"dialogues": dialogues, "seed": seed, **grid._asdict(), "versions": swept}
+
+
+def _one(
+    database: Database,
+    number: int,
+    grid: Grid,
+    users: str | None,
+    dialogues: int,
+    seed: int,
+    workers: Workers,
+    progress: Progress,
+) -> dict[str, Any]:
+    with database.read() as connection:
+        version = versions.get(connection, number)
+        model = models.load(database, connection, version)
+        group = groups.named(connection, version, model, users)
+        basis = {"users": group.name, "user_set": group.tally["set"], "seed": seed, "dialogues": dialogues}
+        figures = {
+            one["policy"]: one for one in results.of(connection, number, "sweep") if basis.items() <= one.items()
+        }
+    parcel, rows = Parcel.of(model, group.calls), grid.all_rows()
+    missing = [(parcel, [cell for cell in row if cell not in figures]) for row in rows]
+    todo = sum(len(row) for _, row in missing)
+    advance = counter(progress, f"sweeping version {number}", todo)
+
+    def store(_: str, found: dict[str, Figures]) -> None:
+        new = {cell: basis | {"policy": cell, "calls": group.tally["calls"]} | one for cell, one in found.items()}
+        with database.write() as connection:
+            results.store(connection, number, "sweep", new.values())
+        figures.update(new)
+        advance(len(new))
+
+    workers.run(missing, dialogues, seed, store)
+    progress("measuring the best cells afresh", 0, 0)
+    return {
+        "version": number,
+        "task": model.space.task.name,
+        "users": group.name,
+        "calls": group.tally["calls"],
+        "measured": todo,
+        "reused": sum(map(len, rows)) - todo,
+        **summarise(grid, figures, FreshRun(model, group.users, dialogues, seed)),
+    }
