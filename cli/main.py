@@ -22,6 +22,7 @@ _MODULES = (
     "reports",
     "versions",
     "serving",
+    "inspection",
     "experiments",
 )
 
