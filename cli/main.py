@@ -21,6 +21,8 @@ _MODULES = (
     "learning",
     "reports",
     "versions",
+    "dialogues",
+    "upkeep",
     "serving",
     "inspection",
     "experiments",

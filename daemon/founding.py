@@ -1,4 +1,4 @@
-"""Dialogues coming in: a new database from logs, and more for one that exists."""
+"""A new database from logs."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -18,8 +18,9 @@ from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.progress import Progress, silent
 from apfsba.storage import dialogues as stored_dialogues
 from apfsba.storage import pointers
-from apfsba.storage.database import Database, refuse_existing
+from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
+from apfsba.storage.drafts import refuse_existing
 from apfsba.storage.intake import Intake
 
 

@@ -3,6 +3,7 @@
 import logging
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -16,7 +17,8 @@ from apfsba.corpus.errors import InputError
 from apfsba.daemon.options import PATIENCE, SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
 from apfsba.storage import dialogues, pointers
-from apfsba.storage.database import Database, locked
+from apfsba.storage.database import Database
+from apfsba.storage.locks import locked
 
 log = logging.getLogger("apfsba")
 _GRACE_SECONDS = 1.2
@@ -25,7 +27,8 @@ _GRACE_SECONDS = 1.2
 class Daemon:
     def __init__(self, database: Database, options: SessionOptions, sessions: int | None = None) -> None:
         self._database, self._options, self._left = database, options, sessions
-        self._stop, self._working, self._idle = threading.Event(), threading.Lock(), False
+        self._working, self._idle = threading.Lock(), False
+        self._stopping = False  # Not an Event, whose lock a signal handler could find held by its own thread.
 
     def run(self, trigger: BaseTrigger) -> bool:
         """Run a session now and at each later time, until SIGINT or SIGTERM.
@@ -41,7 +44,8 @@ class Daemon:
             )
             log.info("daemon started on %s", self._database.path)
             scheduler.start()
-            self._stop.wait()
+            while not self._stopping:
+                time.sleep(0.1)
             let_go = self._working.acquire(timeout=_GRACE_SECONDS)
             if let_go:
                 self._working.release()
@@ -52,7 +56,7 @@ class Daemon:
     def _tick(self) -> None:
         with self._working:
             try:
-                if not self._stop.is_set() and self._has_work():
+                if not self._stopping and self._has_work():
                     log.info("%s", run_session(self._database, self._options, self._check))
             except KeyboardInterrupt:
                 log.info("session interrupted; nothing was stored")
@@ -65,7 +69,7 @@ class Daemon:
             if self._left is not None:
                 self._left -= 1
                 if self._left <= 0 or self._idle:
-                    self._stop.set()
+                    self._stop()
 
     def _has_work(self) -> bool:
         with self._database.read() as connection:
@@ -75,8 +79,11 @@ class Daemon:
         self._idle = idle
         return not idle
 
+    def _stop(self, *_: object) -> None:
+        self._stopping = True
+
     def _check(self, stage: str, done: int, total: int) -> None:
-        if self._stop.is_set():
+        if self._stopping:
             raise KeyboardInterrupt("the daemon was stopped")
 
     @contextmanager
@@ -91,9 +98,7 @@ class Daemon:
 
     @contextmanager
     def _signals(self) -> Iterator[None]:
-        before = {
-            number: signal.signal(number, lambda *_: self._stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        before = {number: signal.signal(number, self._stop) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             yield
         finally:

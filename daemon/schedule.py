@@ -1,6 +1,7 @@
 """When sessions run: `5m`, or a cron expression."""
 
 import re
+from datetime import UTC, datetime
 
 from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.combining import OrTrigger
@@ -12,6 +13,8 @@ from apfsba.corpus.errors import InputError, excerpt
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*([smhd])\s*"
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAY = f"(?:[0-7]|{'|'.join(_DAYS)})"
+_WEEKDAYS = re.compile(rf"(?:\*|{_DAY}(?:-{_DAY})?)(?:/[1-7])?")
 
 
 def parse_schedule(text: str) -> BaseTrigger:
@@ -25,9 +28,12 @@ def parse_schedule(text: str) -> BaseTrigger:
     if len(fields := text.split()) != 5:
         raise InputError(f'{excerpt(text)} is neither an interval like 30s, 5m or 2h, nor cron fields like "0 3 * * *"')
     try:
-        return _cron(*fields)
+        trigger = _cron(*fields)
     except ValueError as error:
         raise InputError(f"the cron expression {excerpt(text)} is wrong: {error}") from None
+    if trigger.get_next_fire_time(None, datetime.now(UTC)) is None:
+        raise InputError(f"the cron expression {excerpt(text)} names a day that never comes")
+    return trigger
 
 
 def _cron(minute: str, hour: str, day: str, month: str, weekday: str) -> BaseTrigger:
@@ -40,9 +46,11 @@ def _cron(minute: str, hour: str, day: str, month: str, weekday: str) -> BaseTri
 
 
 def _weekdays(part: str) -> tuple[str, ...]:
+    if not _WEEKDAYS.fullmatch(part):
+        raise ValueError("days of the week are written like 1, mon, 1-5, sat,sun or */2")
     span, _, step = part.partition("/")
     ends = [_DAYS.index(end) if end in _DAYS else int(end) for end in span.replace("*", "0-6").split("-")]
     first, last = ends[0], 7 if span.endswith("-sun") or (step and len(ends) == 1) else ends[-1]
-    if len(ends) > 2 or not 0 <= first <= last <= 7:
-        raise ValueError("days of the week run from 0 (Sunday) to 7")
+    if first > last:
+        raise ValueError("a range of days runs forwards, from 0 (Sunday) to 7")
     return _DAYS[first : last + 1 : int(step or 1)]

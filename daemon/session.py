@@ -14,9 +14,10 @@ from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.simulation.learning import learn
 from apfsba.simulation.promotion import Verdict, judge
 from apfsba.storage import dialogues, models, pointers, results, sessions, versions
-from apfsba.storage.database import Database, locked
+from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import StorageError
+from apfsba.storage.locks import locked
 from apfsba.storage.pointers import Pointers
 from apfsba.storage.versions import Version
 

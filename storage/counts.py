@@ -1,22 +1,20 @@
 """Edge counts as rows. A version stores the rows that changed, and now and then all of them."""
 
-from hashlib import blake2b
 from itertools import chain
 
 import numpy as np
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from apfsba.automaton.arrays import Flags, Ints, distinct
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.space import Parts, Space
-from apfsba.storage import names
-from apfsba.storage.schema import SYMBOL_BITS, attributes, counts, symbols, versions
-from apfsba.storage.versions import ancestry
+from apfsba.storage import checksums, names
+from apfsba.storage.rows import SYMBOL_MASK, replay
+from apfsba.storage.schema import SYMBOL_BITS
 
 MODEL, STATE, SYMBOL, REAL, SIMULATED = range(5)
 """The columns of the (row, 5) arrays here, which are sorted as the table's key is."""
 
-_MASK = (1 << SYMBOL_BITS) - 1
 _ROWS_AT_ONCE = 50_000
 _VERSION_COST = 20  # Replaying a version costs about as much as this many rows.
 
@@ -26,7 +24,9 @@ def _pack(parts: Parts) -> Ints:
 
 
 def _unpack(states: Ints) -> Parts:
-    return Parts(states & 1, states >> SYMBOL_BITS + 1 & _MASK, states >> 1 & _MASK, states >> 2 * SYMBOL_BITS + 1)
+    return Parts(
+        states & 1, states >> SYMBOL_BITS + 1 & SYMBOL_MASK, states >> 1 & SYMBOL_MASK, states >> 2 * SYMBOL_BITS + 1
+    )
 
 
 def _sorted(rows: Ints) -> Ints:
@@ -38,10 +38,7 @@ def _sorted(rows: Ints) -> Ints:
 
 
 def read(connection: Connection, version: int) -> Ints:
-    """A version's rows: its latest whole copy, with the changes since then."""
-    line = select(ancestry(version, versions.c.backlog > 0).c.id)
-    found = connection.execute(select(*list(counts.c)[1:]).where(counts.c.version.in_(line)).order_by(counts.c.version))
-    return _sorted(np.fromiter(chain.from_iterable(iter(found.cursor.fetchone, None)), np.int64).reshape(-1, 5))
+    return _sorted(np.fromiter(chain.from_iterable(replay(connection, version)), np.int64).reshape(-1, 5))
 
 
 def changes(rows: Ints, before: Ints, backlog: int) -> tuple[Ints, int]:
@@ -88,7 +85,7 @@ def encode(connection: Connection, *automata: Automaton) -> Ints:
 
 def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
     """The manager and the user model."""
-    symbol = np.array(names.read_symbols(connection, space.alphabet))
+    symbol = names.read_symbols(connection, space.alphabet)
     stored, listed = _unpack(rows[:, STATE]), names.read_attributes(connection)
     sets, places = np.unique(stored.attributes, return_inverse=True)
     attribute = np.array([space.attribute_set(space.task.mask(listed[number])) for number in sets.tolist()])
@@ -99,14 +96,7 @@ def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
     return [Automaton(space, *pair) for pair in totals]
 
 
-def digest(connection: Connection, rows: Ints) -> str:
-    """A hash of the rows, and of the acts and attribute names that their numbers stand for."""
-    parts, hashed = _unpack(rows[:, STATE]), blake2b(rows.astype("<i8").tobytes(), digest_size=16)
-    used = np.concatenate([rows[:, SYMBOL], parts.system, parts.user]), parts.attributes
-    for table, numbers in zip((symbols, attributes), used, strict=True):
-        wanted = set(distinct(numbers).tolist())
-        stored = connection.exec_driver_sql(
-            f"SELECT * FROM {table.name} WHERE id <= ? ORDER BY id", (max(wanted, default=0),)
-        )
-        hashed.update(ascii([tuple(row) for row in stored if row[0] in wanted]).encode())
-    return hashed.hexdigest()
+def checksum(connection: Connection, task: int, fit: int, rows: Ints) -> str:
+    parts = _unpack(rows[:, STATE])
+    symbols, sets = distinct(np.concatenate([rows[:, SYMBOL], parts.system, parts.user])), distinct(parts.attributes)
+    return checksums.content(connection, task, fit, rows.astype("<i8").tobytes(), symbols.tolist(), sets.tolist())

@@ -1,17 +1,19 @@
-"""Opening and creating a database, and the locks around it."""
+"""Opening, creating, copying and upgrading a database, and its transactions."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from apfsba.storage import schema
 from apfsba.storage.connections import connect, engine
+from apfsba.storage.drafts import appearing
 from apfsba.storage.errors import StorageError, explained
+from apfsba.storage.locks import is_locked, locked
+
+_READERS_MILLISECONDS = 5_000
 
 
 class Database:
@@ -25,7 +27,8 @@ class Database:
         self.path = Path(path)
         if not self.path.is_file():
             raise StorageError(f"{path}: there is no database here; make one with `apfsba init`, or name one with --db")
-        self._reader, self._writer = engine(self.path, "ro"), engine(self.path, "rw")
+        self._reader = engine(self.path, "ro")
+        self._writers = {checked: engine(self.path, "rw", checked) for checked in (True, False)}
         if self._revision() != schema.REVISION:
             self._upgrade()
 
@@ -35,24 +38,49 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        with locked(self.path, "write"), explained(self.path), self._writer.begin() as connection:
+    def write(self, foreign_keys: bool = True) -> Iterator[Connection]:
+        """Bulk deletes turn `foreign_keys` off, since SQLite would scan all counts for each row that goes."""
+        with locked(self.path, "write"), explained(self.path), self._writers[foreign_keys].begin() as connection:
+            if _revision(connection) != schema.REVISION:
+                raise StorageError(f"{self.path}: another release of apfsba has upgraded the database; restart with it")
             yield connection
 
+    @contextmanager
+    def rehearse(self) -> Iterator[Connection]:
+        """A `write` block that is always undone, in which to read the database as a change would leave it."""
+        with self.write() as connection:
+            yield connection
+            connection.rollback()
+
     def is_locked(self, name: str) -> bool:
-        if not _lock_file(self.path, name).exists():
-            return False
-        try:
-            with locked(self.path, name, timeout=0):
-                return False
-        except Timeout:
-            return True
+        return is_locked(self.path, name)
+
+    def size(self) -> int:
+        """In bytes, with the write-ahead log folded in."""
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with self.read() as connection:
+            return int(connection.exec_driver_sql(query).scalar_one())
+
+    def compact(self) -> bool:
+        """Rewrite the file and empty its write-ahead log, which frees the space of deleted rows and leaves no trace.
+
+        Returns whether it could: it needs room for a copy, and no reader may stay in the past for long.
+        """
+        with (
+            suppress(StorageError),
+            locked(self.path, "write"),
+            explained(self.path),
+            closing(connect(self.path, "rw")) as connection,
+        ):
+            connection.execute("VACUUM")
+            connection.execute(f"PRAGMA busy_timeout={_READERS_MILLISECONDS}")
+            return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        return False
 
     def copy_to(self, target: Path) -> None:
         """Write a whole, consistent copy while others go on working."""
         with (
-            _appearing(target) as draft,
-            explained(target),
+            appearing(target) as draft,
             closing(connect(self.path, "ro")) as source,
             closing(connect(draft, "rwc")) as copy,
         ):
@@ -64,79 +92,36 @@ class Database:
         """A new database, which appears at `path` only when the block ends well."""
         from apfsba.storage.migrate import upgrade
 
-        with _appearing(Path(path)) as draft:
-            with explained(Path(path)):
-                upgrade(draft)
+        with appearing(Path(path)) as draft:
+            upgrade(draft)
             yield Database(draft)
 
     def _revision(self) -> str:
         with self.read() as connection:
             if connection.exec_driver_sql("PRAGMA application_id").scalar() != schema.APPLICATION_ID:
                 raise StorageError(f"{self.path}: the file is not an apfsba database")
-            return str(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar())
+            return _revision(connection)
 
     def _upgrade(self) -> None:
         from apfsba.storage.migrate import revisions, upgrade
 
         if self._revision() not in revisions():
             raise StorageError(f"{self.path}: a newer release of apfsba wrote this database; upgrade apfsba to open it")
-        with locked(self.path, "write"), explained(self.path):
-            if (revision := self._revision()) != schema.REVISION:
-                names = (self.path.with_name(f"{self.path.name}.schema-{revision}.{n}.bak") for n in range(1, 10**6))
-                self.copy_to(next(name for name in names if not name.exists()))
-                upgrade(self.path)
-
-
-def _lock_file(path: Path, name: str) -> Path:
-    return Path(f"{path.resolve()}-locks") / name
-
-
-@contextmanager
-def locked(path: Path, name: str, timeout: float = -1) -> Iterator[None]:
-    """Hold one of a database's locks. The system frees it when its process dies, however that happens."""
-    lock = FileLock(_lock_file(path, name))
-    try:
-        lock.acquire(timeout, poll_interval=0.002)
-    except Timeout:
-        raise
-    except OSError as error:
-        raise StorageError(f"{path}: cannot write beside the database: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def refuse_existing(path: Path) -> None:
-    """Nothing is ever overwritten, except the bare tables that `alembic upgrade head` leaves."""
-    if not path.exists():
-        return
-    try:
-        with Database(path).read() as connection:
-            if connection.execute(select(schema.versions.c.id).limit(1)).first() is None:
+        with locked(self.path, "write"):
+            if (revision := self._revision()) == schema.REVISION:
                 return
-    except StorageError:
-        pass
-    raise StorageError(f"{path} already exists, and is never overwritten; choose another path or remove it")
+            names = (self.path.with_name(f"{self.path.name}.schema-{revision}.{n}.bak") for n in count(1))
+            self.copy_to(backup := next(name for name in names if not name.exists()))
+            try:
+                upgrade(self.path)
+            except Exception as error:
+                if self._revision() == revision:
+                    backup.unlink()  # Or a service that restarts would fill the disk with them.
+                cause = str(getattr(error, "orig", error))
+                raise StorageError(
+                    f"{self.path}: the upgrade from schema {revision} failed and was undone: {cause}"
+                ) from error
 
 
-@contextmanager
-def _appearing(path: Path) -> Iterator[Path]:
-    """A place to write a database, which is then moved to `path` in one step."""
-    refuse_existing(path)
-    path = path.resolve()
-    try:
-        folder = Path(tempfile.mkdtemp(prefix=f".{path.name}-draft-", dir=path.parent))
-    except OSError as error:
-        raise StorageError(f"{path}: cannot write in this folder: {error.strerror}") from None
-    try:
-        yield (draft := folder / path.name)
-        with explained(path):
-            connect(draft, "rw").close()  # The last writer to close folds the log into the file.
-        with locked(path, "write"):
-            refuse_existing(path)
-            for leftover in ("-wal", "-shm"):  # SQLite would apply a deleted database's log to the new one.
-                Path(f"{path}{leftover}").unlink(missing_ok=True)
-            draft.replace(path)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def _revision(connection: Connection) -> str:
+    return str(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar())

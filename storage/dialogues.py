@@ -1,17 +1,18 @@
 """The stored real dialogues: which wait, which a version took, and which are held out."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Text, case, false, func, select, type_coerce, update
+from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, select, type_coerce, update
 
+from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.storage import pointers
 from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
 
 FIRST_IMPORT = 1
-STATES = ("waiting", "merged", "failed the gate", "held out", "set aside")
 
 
 class Stored(NamedTuple):
@@ -35,6 +36,21 @@ _STORED = select(
     type_coerce(dialogues.c.symbols, Text),
 )
 _WAITING = dialogues.c.waiting == 1
+
+
+def among(column: ColumnElement[Any], values: Iterable[object]) -> ColumnElement[bool]:
+    """`IN` for a list of any length: SQLite limits the number of bound variables."""
+    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
+
+
+def numbers_of(connection: Connection, names: Sequence[str]) -> list[int]:
+    """The stored numbers of the dialogues with these ids, all of which must exist."""
+    query = select(dialogues.c.name, dialogues.c.id).where(among(dialogues.c.name, names))
+    found: dict[str, int] = dict(connection.execute(query).tuples().all())
+    for name in names:
+        if name not in found:
+            raise InputError(f"there is no dialogue with the id {excerpt(name)}; `apfsba dialogues` lists them")
+    return list(found.values())
 
 
 def _fetch(connection: Connection, query: Select[Any]) -> list[Stored]:
@@ -65,6 +81,11 @@ def taken(connection: Connection, version: int, latest: int | None = None) -> li
     return _fetch(connection, query.order_by(dialogues.c.id))
 
 
+def current(connection: Connection, head: int) -> list[Stored]:
+    """What a line made afresh takes: the dialogues behind head, and those that wait."""
+    return sorted(taken(connection, head) + waiting(connection))
+
+
 def take(connection: Connection, version: int, stored: Sequence[Stored]) -> None:
     """Record that a version took these dialogues, which then wait no longer. Held-out ones belong to no version."""
     if training := [(version, one.id, one.merged) for one in stored if one.role not in HELD_OUT]:
@@ -85,30 +106,12 @@ def move_to(connection: Connection, version: int, reason: str, pinned: bool) -> 
         connection.execute(update(dialogues).where(_WAITING, dialogues.c.id.in_(held)).values(waiting=False))
 
 
-def with_state(connection: Connection) -> Select[Any]:
-    """A query of every dialogue with its `state`, one of `STATES`, which follows from head's ancestry."""
-    line = takes_of(pointers.read(connection).head).subquery()
-    state = case(
-        (_WAITING, "waiting"),
-        (dialogues.c.role.in_(HELD_OUT), "held out"),
-        (line.c.dialogue.is_(None), "set aside"),
-        (line.c.merged | (dialogues.c.role == "user"), "merged"),
-        else_="failed the gate",
-    )
-    return select(dialogues, state.label("state")).outerjoin(line, dialogues.c.id == line.c.dialogue)
-
-
 def served(connection: Connection, numbers: list[int]) -> dict[int, dict[str, Any]]:
     """The real figures of the live dialogues that each of these versions served."""
     by = dialogues.c.served_by
     figures = select(by, func.count(), func.avg(dialogues.c.completed), func.avg(dialogues.c.length))
     rows = connection.execute(figures.where(by.in_(numbers), by.is_not(None)).group_by(by))
     return {version: {"calls": calls, "tc": tc, "adl": adl} for version, calls, tc, adl in rows}
-
-
-def count_set_aside(connection: Connection) -> int:
-    listed = with_state(connection).subquery()
-    return connection.scalar(select(func.count()).where(listed.c.state == "set aside")) or 0
 
 
 def first_source(connection: Connection) -> str:

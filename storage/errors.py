@@ -32,6 +32,14 @@ class ConflictError(InputError):
     """A dialogue contradicts one that is already stored."""
 
 
+def damaged_version(number: int) -> StorageError:
+    return StorageError(f"version {number} does not match its checksum; roll back to a sound one, or restore a backup")
+
+
+def damaged(what: str) -> StorageError:
+    return StorageError(f"{what} was altered or damaged; run `apfsba verify`, and restore a backup")
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn a fault of the file or the disk into a `StorageError`. A fault of the program stays what it is."""
@@ -39,6 +47,8 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error) as error:
         cause = _CAUSES.get(getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF)
+        if cause is None and "malformed JSON" in str(error):
+            raise damaged("a stored value") from error
         if cause is None:
             raise
         raise StorageError(f"{path}: {cause}") from error

@@ -1,5 +1,6 @@
 """Storing real dialogues, as symbols and once each."""
 
+import json
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from itertools import cycle
@@ -13,12 +14,12 @@ from apfsba.corpus.errors import excerpt
 from apfsba.corpus.roles import assign_role
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task, counted_turns
-from apfsba.storage import names, pointers, versions
+from apfsba.storage import names, pointers
 from apfsba.storage.errors import ConflictError
 from apfsba.storage.schema import imports
 
 _AT_ONCE = 500
-_INSERT = """INSERT INTO dialogues (name, digest, import_id, task, role, group_digest, success, served_by, completed,
+_INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, success, served_by, completed,
 length, time, waiting, symbols) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
 
 
@@ -51,7 +52,7 @@ class Intake:
     def __init__(self, task: Task, dialogues: Iterable[Dialogue]) -> None:
         self.task, self.alphabet = task, Alphabet(task.keep_values)
         self.reduced: dict[str, Reduced] = {}
-        self._read = 0
+        self._read, self._kept = 0, json.dumps(sorted(task.keep_values))
         for self._read, dialogue in enumerate(dialogues, 1):
             one = self._reduce(dialogue)
             first = self.reduced.setdefault(one.name, one)
@@ -78,25 +79,36 @@ class Intake:
 
     def store(self, connection: Connection, settings: Settings, source: str | None = None) -> Receipt:
         """Queue the new dialogues. With a `source` they form an import, which can be forgotten as a whole."""
-        known = dict(_lookup(connection, "SELECT name, digest FROM dialogues WHERE name", list(self.reduced)))
-        for name, digest in known.items():
-            if self.reduced[name].digest != digest:
-                raise _conflict(self.reduced[name], "has the id of a stored one, but other content")
+        known = self._known(connection)
         new = [one for one in self.reduced.values() if one.name not in known]
         import_id = None
         if new:
             if source is not None:
                 import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
-            task, roles = versions.store_task(connection, self.task), _roles(connection, new, settings)
+            roles = _roles(connection, new, settings)
             rows = [
-                (one.name, one.digest, import_id, task, role, *one[3:9], text)
-                for one, role, text in zip(new, roles, self.texts(connection, new), strict=True)
+                (one.name, one.digest, import_id, self._kept, role, *one[3:9], text)
+                for one, role, text in zip(new, roles, self._texts(connection, new), strict=True)
             ]
             connection.exec_driver_sql(_INSERT, rows)
             pointers.wake(connection)
         return Receipt(len(new), self._read - len(new), sum(one.length for one in new), import_id)
 
-    def texts(self, connection: Connection, reduced: Iterable[Reduced]) -> Iterator[str]:
+    def restore(self, connection: Connection) -> None:
+        """Replace the symbols of the dialogues that are stored already, and store no others."""
+        known = [self.reduced[name] for name in self._known(connection)]
+        rows = [(self._kept, text, one.name) for one, text in zip(known, self._texts(connection, known), strict=True)]
+        if rows:
+            connection.exec_driver_sql("UPDATE dialogues SET kept = ?, symbols = ? WHERE name = ?", rows)
+
+    def _known(self, connection: Connection) -> dict[str, str]:
+        known = dict(_lookup(connection, "SELECT name, digest FROM dialogues WHERE name", list(self.reduced)))
+        for name, digest in known.items():
+            if self.reduced[name].digest != digest:
+                raise _conflict(self.reduced[name], "has the id of a stored one, but other content")
+        return known
+
+    def _texts(self, connection: Connection, reduced: Iterable[Reduced]) -> Iterator[str]:
         """Each dialogue's symbols as they are stored."""
         number = list(map(str, names.store_symbols(connection, self.alphabet, range(len(self.alphabet))))).__getitem__
         return (f"[{','.join(map(number, one.symbols))}]" for one in reduced)

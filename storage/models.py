@@ -4,34 +4,31 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, insert, select
 
+from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints
 from apfsba.automaton.calls import Calls
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
-from apfsba.corpus.settings import Settings
-from apfsba.storage import counts, dialogues, names, schema, versions
+from apfsba.storage import checksums, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
-from apfsba.storage.errors import StorageError
+from apfsba.storage.errors import damaged, damaged_version
 from apfsba.storage.versions import Version
 
 FITTED_CALLS = 5_000
 """Whatever is fitted to whole calls, and not counted, sees the latest so many."""
 
 
-def _hash(value: object) -> str:
-    return blake2b(json.dumps(value, sort_keys=True).encode(), digest_size=16).hexdigest()
-
-
-def _checksum(connection: Connection, rows: Ints, task: int, settings: Settings, policy: str, fitted: object) -> str:
-    source = connection.scalar(select(schema.tasks.c.source).where(schema.tasks.c.id == task))
-    return _hash([counts.digest(connection, rows), source, asdict(settings), policy, fitted])
+def _store_fit(connection: Connection, fitted: dict[str, Any]) -> int:
+    digest, fits = checksums.of(json.dumps(fitted, sort_keys=True)), schema.fits
+    known = connection.scalar(select(fits.c.id).where(fits.c.digest == digest))
+    added = insert(fits).values(digest=digest, content=fitted).returning(fits.c.id)
+    return int(known or connection.execute(added).scalar_one())
 
 
 def save(
@@ -39,39 +36,37 @@ def save(
 ) -> Version:
     """Store a new version. One of the kind "session" continues its parent's line, and any other begins a line."""
     rows, task = counts.encode(connection, model.manager, model.user), versions.store_task(connection, model.space.task)
-    line = parent if kind == "session" else None
+    line = versions.get(connection, parent.id) if parent and kind == "session" else None
     stored, backlog = counts.changes(rows, counts.read(connection, line.id), line.backlog) if line else (rows, 0)
-    fit = select(schema.fits.c.id).where(schema.fits.c.digest == _hash(model.fitted))
-    if connection.scalar(fit) is None:
-        connection.execute(insert(schema.fits).values(digest=_hash(model.fitted), content=model.fitted))
-    states, edges = model.manager.size()
-    added = insert(schema.versions).values(
+    fit, (states, edges) = _store_fit(connection, model.fitted), model.manager.size()
+    version = versions.add(
+        connection,
+        line.root if line else None,
         parent=parent and parent.id,
-        root=line.root if line else 0,
         kind=kind,
         task=task,
         settings=asdict(model.settings),
         policy=policy,
-        fit=fit.scalar_subquery(),
+        fit=fit,
         backlog=backlog,
-        checksum=_checksum(connection, rows, task, model.settings, policy, model.fitted),
+        checksum=counts.checksum(connection, task, fit, rows),
         states=states,
         edges=edges,
         **columns,
     )
-    number = connection.execute(added.returning(schema.versions.c.id)).scalar_one()
-    if not line:
-        connection.execute(update(schema.versions).where(schema.versions.c.id == number).values(root=number))
-    counts.write(connection, number, stored)
-    return versions.get(connection, number)
+    counts.write(connection, version.id, stored)
+    return version
 
 
 def checked(connection: Connection, version: Version) -> tuple[Ints, dict[str, Any]]:
     """A version's rows of counts and its fitted values, provided that they are what was stored."""
-    rows = counts.read(connection, version.id)
+    try:
+        rows = counts.read(connection, version.id)
+    except (ValueError, TypeError, OverflowError):
+        raise damaged_version(version.id) from None
+    if counts.checksum(connection, version.task, version.fit, rows) != version.checksum:
+        raise damaged_version(version.id)
     fitted: Any = connection.scalar(select(schema.fits.c.content).where(schema.fits.c.id == version.fit))
-    if _checksum(connection, rows, version.task, version.settings, version.policy, fitted) != version.checksum:
-        raise StorageError(f"version {version.id} does not match its checksum; roll back, or restore a backup")
     return rows, fitted
 
 
@@ -98,7 +93,12 @@ def open_version(database: Database, name: int | str | None = None) -> tuple[Ver
 
 def calls(connection: Connection, space: Space, stored: Sequence[Stored]) -> Calls:
     """Stored dialogues as paths through a space."""
-    symbol = np.array(names.read_symbols(connection, space.alphabet))
-    texts = [one.symbols[1:-1] for one in stored]
+    symbol, texts = names.read_symbols(connection, space.alphabet), [one.symbols[1:-1] for one in stored]
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
-    return Calls.walk(space, symbol[np.fromstring(",".join(texts), np.int64, sep=",")], lengths)
+    try:
+        said = symbol[np.fromstring(",".join(texts), np.int64, sep=",")]
+    except (ValueError, IndexError):
+        raise damaged("a stored dialogue") from None
+    if len(said) != lengths.sum() or (said <= END).any():
+        raise damaged("a stored dialogue")
+    return Calls.walk(space, said, lengths)

@@ -1,22 +1,44 @@
-"""The stored numbers of symbols and attribute sets. Rows are only ever added."""
+"""The stored numbers of symbols and attribute sets. A row never changes, and goes only when nothing refers to it."""
 
 import json
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from sqlalchemy import Connection, select
 
 from apfsba.automaton.alphabet import END, Alphabet
+from apfsba.automaton.arrays import Ints
 from apfsba.corpus import limits
+from apfsba.corpus.acts import symbol
+from apfsba.corpus.errors import InputError
+from apfsba.storage.errors import damaged
 from apfsba.storage.schema import attributes, symbols
 
+_SPELLED = select(symbols.c.id, symbols.c.speaker, symbols.c.spelling).where(symbols.c.id != END).order_by("id")
 _FIND_SYMBOL = "SELECT id FROM symbols WHERE speaker = ? AND acts = ?"
 _ADD_SYMBOL = "INSERT INTO symbols (speaker, acts, spelling) VALUES (?, ?, ?)"
 
 
-def read_symbols(connection: Connection, alphabet: Alphabet) -> list[int]:
-    """Add the stored symbols to an alphabet, and give its id for each stored number."""
-    rows = connection.execute(select(symbols.c.speaker, symbols.c.spelling).where(symbols.c.id != END).order_by("id"))
-    return [END, *(alphabet.add(speaker, tuple(spelling)) for speaker, spelling in rows)]
+def read_symbols(connection: Connection, alphabet: Alphabet) -> Ints:
+    """Add the stored symbols to an alphabet, and give its id for each stored number, or -1 for one not in use."""
+    rows = connection.execute(_SPELLED).all()
+    try:
+        ids = np.full(min(rows[-1].id + 1 if rows else 1, limits.SYMBOLS), -1)
+        ids[[END, *(row.id for row in rows)]] = [END, *(alphabet.add(who, tuple(acts)) for _, who, acts in rows)]
+    except (InputError, TypeError, IndexError):
+        raise damaged("a stored symbol") from None
+    return ids
+
+
+def count_altered(connection: Connection) -> int:
+    """How many symbols have acts that do not follow from their spelling."""
+    altered = 0
+    for acts, spelling in connection.exec_driver_sql("SELECT acts, spelling FROM symbols WHERE id != ?", (END,)):
+        try:
+            altered += tuple(json.loads(acts)) != symbol(json.loads(spelling))
+        except (ValueError, TypeError, AttributeError):
+            altered += 1
+    return altered
 
 
 def store_symbols(connection: Connection, alphabet: Alphabet, ids: Iterable[int]) -> list[int]:

@@ -23,6 +23,7 @@ REVISION = "0001"
 APPLICATION_ID = 0x41504642
 SYMBOL_BITS = 20
 """A state's id packs its parts, each symbol in this many bits, so that counts load without a join."""
+PACKED_STATE = f"id = ((attributes << {SYMBOL_BITS} | system) << {SYMBOL_BITS} | user) << 1 | turn"
 
 metadata = MetaData(
     naming_convention={
@@ -51,7 +52,7 @@ def _link(name: str, table: str, on_delete: str | None = None, **options: Any) -
     return Column(name, Integer, ForeignKey(f"{table}.id", ondelete=on_delete), **{"nullable": False, **options})
 
 
-tasks = Table("tasks", metadata, _id(), _required("name", Text), _required("source", Text))
+tasks = Table("tasks", metadata, _id(), _required("name", Text), _required("source", Text), _required("digest", Text))
 
 symbols = Table(
     "symbols",
@@ -73,7 +74,7 @@ states = Table(
     _link("system", "symbols"),
     _link("user", "symbols"),
     _link("attributes", "attributes"),
-    CheckConstraint("id = ((attributes << 20 | system) << 20 | user) << 1 | turn", name="packed"),
+    CheckConstraint(PACKED_STATE, name="packed"),
 )
 
 fits = Table("fits", metadata, _id(), _required("digest", Text, unique=True), _required("content", JSON))
@@ -91,7 +92,8 @@ versions = Table(
     _required("policy", Text),  # The configuration that it serves.
     _link("fit", "fits"),
     _required("backlog"),  # The cost of replaying changes since the last whole copy of the counts; 0 if it is one.
-    _required("checksum", Text),
+    _required("checksum", Text),  # Of its counts, their names, its task and its fit.
+    _required("seal", Text),  # Of this row.
     _required("states"),
     _required("edges"),
     _required("simulated"),  # Dialogues simulated along its line.
@@ -130,7 +132,7 @@ dialogues = Table(
     _required("name", Text, unique=True),  # The log's own id.
     _required("digest", Text),
     _link("import_id", "imports", nullable=True, index=True),  # Null if it came through the server or the API.
-    _link("task", "tasks"),  # Which settled the values that were kept.
+    _required("kept", JSON),  # The slots whose values stayed in its symbols.
     _required("role", Text, index=True),
     Column("group_digest", Text, index=True),
     Column("success", Boolean),  # The application's own verdict.

@@ -6,11 +6,12 @@ from sqlalchemy import Connection, insert, select, update
 
 from apfsba.storage.schema import now, sessions
 
+_DEAD = {"outcome": "interrupted", "message": "its process ended before it did"}
+
 
 def begin(connection: Connection) -> int:
     """Call this with the session lock held: any session that is still marked as running has then lost its process."""
-    dead = update(sessions).where(sessions.c.outcome == "running")
-    connection.execute(dead.values(outcome="interrupted", message="its process ended before it did"))
+    connection.execute(update(sessions).where(sessions.c.outcome == "running").values(_DEAD))
     return int(connection.execute(insert(sessions).values(outcome="running").returning(sessions.c.id)).scalar_one())
 
 
@@ -19,8 +20,7 @@ def finish(connection: Connection, session: int, outcome: str, message: str, ver
     connection.execute(running.values(finished=now(), outcome=outcome, message=message, version=version))
 
 
-def latest(connection: Connection, count: int) -> list[dict[str, Any]]:
-    """Oldest first."""
-    return [row._asdict() for row in connection.execute(select(sessions).order_by(sessions.c.id.desc()).limit(count))][
-        ::-1
-    ]
+def latest(connection: Connection, count: int, alive: bool = True) -> list[dict[str, Any]]:
+    """Oldest first. Unless a learner is `alive`, one that is marked as running is shown as `begin` will mark it."""
+    rows = connection.execute(select(sessions).order_by(sessions.c.id.desc()).limit(count)).all()
+    return [row._asdict() | (_DEAD if row.outcome == "running" and not alive else {}) for row in reversed(rows)]

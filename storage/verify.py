@@ -4,8 +4,16 @@ from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection, func, select
 
-from apfsba.storage import dialogues, models, pointers, schema, versions
+from apfsba.storage import dialogues, models, names, pointers, schema, versions
 from apfsba.storage.errors import StorageError
+
+# A read-only connection ignores CHECK constraints, even in `integrity_check`.
+_ALTERED_STATES = f"SELECT count(*) FROM states WHERE NOT ({schema.PACKED_STATE})"
+_UNREADABLE_DIALOGUES = """SELECT count(*) FROM dialogues WHERE CASE WHEN json_valid(symbols) THEN
+json_array_length(symbols) = 0 OR EXISTS (
+    SELECT * FROM json_each(dialogues.symbols) AS turn LEFT JOIN symbols AS known ON known.id = turn.value
+    WHERE known.speaker IS NOT turn.key % 2
+) ELSE 1 END"""
 
 
 def faults(connection: Connection, advance: Callable[[int, int], None] = lambda *_: None) -> Iterator[str]:
@@ -14,15 +22,27 @@ def faults(connection: Connection, advance: Callable[[int, int], None] = lambda 
     yield from (f"SQLite finds the file damaged: {text}" for text in damage)
     if damage:
         return
-    broken = connection.exec_driver_sql("SELECT DISTINCT `table`, parent FROM pragma_foreign_key_check")
-    yield from (f"a row of {table} refers to a missing row of {parent}" for table, parent in broken)
-    line = dialogues.takes_of(pointers.read(connection).head).subquery()
-    if twice := connection.scalar(select(func.count(line.c.dialogue) - func.count(line.c.dialogue.distinct()))):
-        yield f"head counts {twice} dialogues more than once"
+    yield from _row_faults(connection)
     numbers = connection.scalars(select(schema.versions.c.id).order_by("id")).all()
     for done, number in enumerate(numbers, 1):
         try:
-            models.checked(connection, versions.get(connection, number))
-        except (StorageError, ValueError, TypeError):
+            version = versions.get(connection, number)
+            models.checked(connection, version)
+            versions.task_source(connection, version.task)
+        except StorageError:
             yield f"version {number} does not match its checksum"
         advance(done, len(numbers))
+
+
+def _row_faults(connection: Connection) -> Iterator[str]:
+    broken = connection.exec_driver_sql("SELECT DISTINCT `table`, parent FROM pragma_foreign_key_check").all()
+    yield from (f"a row of {table} refers to a missing row of {parent}" for table, parent in broken)
+    if altered := connection.exec_driver_sql(_ALTERED_STATES).scalar():
+        yield f"states whose parts do not match their id: {altered:,}"
+    if altered := names.count_altered(connection):
+        yield f"symbols whose acts do not match their spelling: {altered:,}"
+    if altered := connection.exec_driver_sql(_UNREADABLE_DIALOGUES).scalar():
+        yield f"dialogues whose turns cannot be read: {altered:,}"
+    line = dialogues.takes_of(pointers.read(connection).head).subquery()
+    if twice := connection.scalar(select(func.count(line.c.dialogue) - func.count(line.c.dialogue.distinct()))):
+        yield f"dialogues that head counts more than once: {twice:,}"

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import CTE, ColumnElement, Connection, Row, func, insert, select
+from sqlalchemy import CTE, ColumnElement, Connection, cast, func, insert, select, update
 
 from apfsba.corpus.errors import excerpt
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.corpus.task_file import parse_task
-from apfsba.storage import pointers
-from apfsba.storage.errors import UnknownVersionError
-from apfsba.storage.schema import tags, tasks, versions
+from apfsba.storage import checksums, pointers, tags
+from apfsba.storage.errors import UnknownVersionError, damaged, damaged_version
+from apfsba.storage.schema import tasks, versions
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Version:
     fit: int
     backlog: int
     checksum: str
+    seal: str
     states: int
     edges: int
     simulated: int
@@ -36,37 +37,54 @@ class Version:
     users: dict[str, dict[str, Any]]
 
 
-def _version(row: Row[Any]) -> Version:
+def _read(connection: Connection, number: int) -> Version | None:
+    stored = connection.scalar(select(versions.c.seal).where(versions.c.id == number))
+    if stored is None:
+        return None
+    if stored != checksums.seal(connection, number):
+        raise damaged_version(number)
+    row = connection.execute(select(versions).where(versions.c.id == number)).one()
     values: dict[str, Any] = {**row._asdict(), "settings": Settings(**row.settings)}
     return Version(**values)
 
 
+def add(connection: Connection, root: int | None, **columns: Any) -> Version:
+    """Store a version's row. With no `root` it begins a line."""
+    added = insert(versions).values(root=0, seal="", **columns).returning(versions.c.id)
+    number = connection.execute(added).scalar_one()
+    change = update(versions).where(versions.c.id == number)
+    connection.execute(change.values(root=root or number))
+    connection.execute(change.values(seal=checksums.seal(connection, number)))
+    return get(connection, number)
+
+
 def get(connection: Connection, name: int | str | None = None) -> Version:
     """The version with this number or tag; by default the active one."""
-    name = pointers.read(connection).active if name is None else name
-    number: object = select(tags.c.version).where(tags.c.name == str(name)).scalar_subquery()
-    if str(name).isdecimal() and len(str(name)) < 19:
-        number = int(name)
-    row = connection.execute(select(versions).where(versions.c.id == number)).first()
-    if row is None:
-        newest = connection.scalar(select(func.max(versions.c.id)))
-        shown = name if isinstance(number, int) else excerpt(name)
-        raise UnknownVersionError(
-            f"there is no version {shown}; the newest is {newest}, and `apfsba versions` lists all"
-        )
-    return _version(row)
+    text = str(pointers.read(connection).active if name is None else name)
+    is_number = text.isdecimal() and len(text) < 19
+    number = int(text) if is_number else tags.find(connection, text)
+    if number and (found := _read(connection, number)):
+        return found
+    pointers.read(connection)  # It explains a database with no versions at all.
+    newest = connection.scalar(select(func.max(versions.c.id)))
+    raise UnknownVersionError(
+        f"there is no version {text if is_number else excerpt(text)}; "
+        f"the newest is {newest}, and `apfsba versions` lists all"
+    )
 
 
 def chosen(connection: Connection, numbers: list[int]) -> list[Version]:
     """A few versions, oldest first. Numbers that name none are passed over."""
-    return list(map(_version, connection.execute(select(versions).where(versions.c.id.in_(numbers)).order_by("id"))))
+    return [found for number in sorted(set(numbers)) if (found := _read(connection, number))]
 
 
 def listing(connection: Connection, last: int | None = None) -> list[dict[str, Any]]:
     """A short record of every version, or of the last few, oldest first."""
-    at, named = pointers.read(connection), tag_names(connection)
+    at, named = pointers.read(connection), tags.by_version(connection)
     keys = ("parent", "kind", "created", "policy", "states", "edges", "simulated")
-    query = select(versions.c.id, *(versions.c[key] for key in keys)).order_by(versions.c.id.desc()).limit(last)
+    # Damaged versions are listed too, since the list is where a user finds one to roll back to.
+    columns = (cast(versions.c[key], versions.c[key].type) for key in keys)
+    query = select(versions.c.id, *columns).order_by(versions.c.id.desc()).limit(last)
     return [
         {"version": number, "active": number == at.active, "head": number == at.head, "tags": named.get(number, [])}
         | dict(zip(keys, rest, strict=True))
@@ -74,22 +92,23 @@ def listing(connection: Connection, last: int | None = None) -> list[dict[str, A
     ]
 
 
-def tag_names(connection: Connection) -> dict[int, list[str]]:
-    named: dict[int, list[str]] = {}
-    for name, version in connection.execute(select(tags).order_by(tags.c.name)):
-        named.setdefault(version, []).append(name)
-    return named
-
-
 def ancestry(version: int, goes_on: ColumnElement[bool] = versions.c.id != versions.c.root) -> CTE:
     """The ids of a version and its ancestors: by default its line, back to the root."""
     step = select(versions.c.id, versions.c.parent, goes_on.label("goes_on"))
     line = step.where(versions.c.id == version).cte(recursive=True)
-    return line.union_all(step.where(versions.c.id == line.c.parent, line.c.goes_on))
+    return line.union_all(step.where(versions.c.id == line.c.parent, versions.c.id < line.c.id, line.c.goes_on))
+
+
+def task_source(connection: Connection, number: int) -> tuple[str, str]:
+    """A task's name and text, provided that they are what was stored."""
+    row = connection.execute(select(tasks).where(tasks.c.id == number)).first()
+    if row is None or row.digest != checksums.of(row.name, row.source):
+        raise damaged("the stored task")
+    return row.name, row.source
 
 
 def task(connection: Connection, number: int) -> Task:
-    name, source = connection.execute(select(tasks.c.name, tasks.c.source).where(tasks.c.id == number)).one()
+    name, source = task_source(connection, number)
     return parse_task(source, f"{name}.toml")
 
 
@@ -98,7 +117,7 @@ def task_names(connection: Connection) -> dict[int, str]:
 
 
 def store_task(connection: Connection, task: Task) -> int:
-    """The task's number, which is new only if its text is."""
-    known = connection.scalar(select(tasks.c.id).where(tasks.c.source == task.source))
-    added = insert(tasks).values(name=task.name, source=task.source).returning(tasks.c.id)
-    return int(known or connection.execute(added).scalar_one())
+    """The task's number, which is new only if its name or text is."""
+    row = {"name": task.name, "source": task.source, "digest": checksums.of(task.name, task.source)}
+    known = connection.scalar(select(tasks.c.id).filter_by(**row))
+    return int(known or connection.execute(insert(tasks).values(row).returning(tasks.c.id)).scalar_one())

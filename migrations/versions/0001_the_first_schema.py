@@ -69,6 +69,7 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_tasks")),
     )
     op.create_table(
@@ -77,7 +78,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("import_id", sa.Integer(), nullable=True),
-        sa.Column("task", sa.Integer(), nullable=False),
+        sa.Column("kept", sa.JSON(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("group_digest", sa.Text(), nullable=True),
         sa.Column("success", sa.Boolean(), nullable=True),
@@ -88,7 +89,6 @@ def upgrade() -> None:
         sa.Column("waiting", sa.Boolean(), nullable=False),
         sa.Column("symbols", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_dialogues_import_id")),
-        sa.ForeignKeyConstraint(["task"], ["tasks.id"], name=op.f("fk_dialogues_task")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_dialogues")),
         sa.UniqueConstraint("name", name=op.f("uq_dialogues_name")),
         sqlite_autoincrement=True,
@@ -133,6 +133,7 @@ def upgrade() -> None:
         sa.Column("fit", sa.Integer(), nullable=False),
         sa.Column("backlog", sa.Integer(), nullable=False),
         sa.Column("checksum", sa.Text(), nullable=False),
+        sa.Column("seal", sa.Text(), nullable=False),
         sa.Column("states", sa.Integer(), nullable=False),
         sa.Column("edges", sa.Integer(), nullable=False),
         sa.Column("simulated", sa.Integer(), nullable=False),

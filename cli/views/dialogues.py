@@ -1,0 +1,71 @@
+"""The stored real dialogues, and the versions that are made afresh from them."""
+
+from typing import Any
+
+from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, moment, table
+from apfsba.cli.views.upkeep import not_compacted, numbers
+
+_IMPORTS_SHOWN = 10
+_MEANINGS = {
+    "waiting": "the next session takes them",
+    "merged": "head has learned from them",
+    "failed the gate": "kept from the manager",
+    "held out": "for validation and tests",
+    "set aside": "outside head's line; --requeue queues them again",
+}
+
+
+def listing(result: dict[str, Any]) -> View:
+    states = table("state", "dialogues", "", left=(0, 2))
+    for state, amount in result["counts"].items():
+        add_row(states, state, f"{amount:,}", line(_MEANINGS[state], "dim"))
+    yield states
+    if imports := [one for one in result["imports"] if result["import"] in (None, one["import"])]:
+        cut = f": the latest {_IMPORTS_SHOWN} of {len(imports):,}" if len(imports) > _IMPORTS_SHOWN else ""
+        yield heading(f"Imports{cut}")
+        shown = table("import", "when (UTC)", "dialogues", "source", left=(1, 3))
+        for one in imports[-_IMPORTS_SHOWN:]:
+            add_row(shown, one["import"], moment(one["created"]), f"{one['dialogues']:,}", one["source"])
+        shown.columns[1].no_wrap = True
+        yield shown
+    if listed := result["dialogues"]:
+        total = result["counts"].get(result["state"], sum(result["counts"].values()))
+        yield heading(f"Dialogues: the latest {len(listed):,} of {total:,}" if len(listed) < total else "Dialogues")
+        shown = table("id", "state", "role", "turns", "import", left=3)
+        for one in listed:
+            add_row(shown, one["id"], one["state"], one["role"], one["turns"], one["import"] or NONE)
+        yield shown
+
+
+def requeue(result: dict[str, Any]) -> View:
+    amount = result["requeued"]
+    yield line(f"Queued {count(amount, 'dialogue')} again." if amount else "No dialogue is set aside.")
+
+
+def _made(result: dict[str, Any]) -> View:
+    yield line(f"Version {result['version']} is now active and head; version {result['previous']} was active.")
+    yield line(f"It has {result['states']:,} states and {result['edges']:,} edges, and serves {result['policy']}.")
+    yield line("It has only real counts, so learning starts again from it.")
+    if result["pinned"]:
+        yield line("After the earlier rollback, it stays active until `apfsba promote`.")
+
+
+def forget(result: dict[str, Any]) -> View:
+    yield line(f"Erased {count(result['forgotten'], 'dialogue')}. Source files and backups are not touched.")
+    yield from _made(result)
+    if holders := result["still_counted_by"]:
+        yield line(f"Older versions keep what they counted until `apfsba prune` removes them: {numbers(holders)}.")
+    else:
+        yield line("No older version had counted what was erased.")
+    if not result["compacted"]:
+        yield from not_compacted()
+
+
+def rebuild(result: dict[str, Any]) -> View:
+    yield line(f"Rebuilt under the task {result['task']}.")
+    if result["restored"]:
+        yield line(f"Restored the values of {count(result['restored'], 'dialogue')}.")
+    if result["without_values"]:
+        yield line(f"Counted {count(result['without_values'], 'dialogue')} without values.", "yellow")
+    yield from _made(result)
+    yield line("Older versions stay, but figures under another task are not comparable.", "dim")
