@@ -64,11 +64,15 @@ class Options(NamedTuple):
     def where(self, keep: Flags | Ints) -> "Options":
         return Options(self.owner[keep], self.symbol[keep], self.value[keep])
 
-    def best(self) -> "Options":
-        """Each owner's entry of highest value. Of those equal but for rounding, the first wins."""
+    def tops(self) -> Floats:
+        """For each entry, the highest value that its owner has."""
         top = np.full(self.owner[-1] + 1 if self.owner.size else 0, -np.inf)
         np.maximum.at(top, self.owner, self.value)
-        tied = (self.value >= top[self.owner] - 1e-12).nonzero()[0]
+        return top[self.owner]
+
+    def best(self) -> "Options":
+        """Each owner's entry of highest value. Of those equal but for rounding, the first wins."""
+        tied = (self.value >= self.tops() - 1e-12).nonzero()[0]
         return self.where(tied[run_starts(self.owner[tied])])
 
     def certainly(self) -> "Options":

@@ -26,8 +26,8 @@ class View(NamedTuple):
 
 VIEWS = (
     View(False, False, NONE),
+    View(False, False, MILESTONES),
     View(False, False, ALL),
-    View(False, True, MILESTONES),
     View(True, False, NONE),
     View(True, False, MILESTONES),
     View(True, False, ALL),

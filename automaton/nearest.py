@@ -14,10 +14,10 @@ _CELLS = 1 << 19  # Distances held at once, so that they stay in the processor's
 class Candidates:
     """States that others may borrow from. Of those equally near, the first in the list wins."""
 
-    def __init__(self, space: Space, states: Ints, attribute_weight: float) -> None:
-        self._space, self._weight, self._size = space, attribute_weight, len(states)
+    def __init__(self, space: Space, states: Parts, attribute_weight: float) -> None:
+        self._space, self._weight, self._size = space, attribute_weight, len(states.turn)
         # For system symbols, user symbols and attribute sets: the distinct ids, and each candidate's place in them.
-        self._values = [np.unique(part, return_inverse=True) for part in space.parts(states)[1:]]
+        self._values = [np.unique(part, return_inverse=True) for part in states[1:]]
 
     def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         """For each query, the position of the nearest candidate, and G."""

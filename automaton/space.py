@@ -128,8 +128,11 @@ class Space:
         return Parts(1 - before.turn, system, user, self._effect_results.data.take(effects))
 
     def sorted_ranks(self, states: Ints) -> Ints:
+        return self.ranks_of(self.parts(states))
+
+    def ranks_of(self, parts: Parts) -> Ints:
         """Keys that order states by system acts, then user acts, then attribute names."""
-        parts, ranks = self.parts(states), self.alphabet.ranks()
+        ranks = self.alphabet.ranks()
         sets = distinct(parts.attributes)
         set_ranks = np.zeros(len(self.attribute_sets), np.int64)
         set_ranks[sorted(sets.tolist(), key=self._attribute_order.__getitem__)] = np.arange(len(sets))

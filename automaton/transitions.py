@@ -58,7 +58,8 @@ class Transitions:
                 raise InputError(f"the dialogues that feed this model hold no {SPEAKERS[turn]} turn to learn from")
             rows = rows[np.argsort(self.space.sorted_ranks(self.states[rows]))]
             rows = rows[np.argsort(-self.table.totals[rows].round(6), kind="stable")]
-            self._candidates[turn] = rows, Candidates(self.space, self.states[rows], self._attribute_weight)
+            parts = self.space.parts(self.states[rows])
+            self._candidates[turn] = rows, Candidates(self.space, parts, self._attribute_weight)
         return self._candidates[turn]
 
     def _smooth(self, states: Ints) -> None:

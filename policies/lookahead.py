@@ -1,0 +1,78 @@
+"""One exchange ahead under the user model: what the system may say at a state, and what callers answer to a prompt.
+
+A *prompt* is a user's state without the user's own latest symbol, which the task's rules never read again. There are
+far fewer prompts than states. Both are held as `Parts`, so that looking ahead adds nothing to the state space.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END
+from apfsba.automaton.arrays import Floats, Ints, Options
+from apfsba.automaton.distributions import mix
+from apfsba.automaton.interpolation import ALL, MILESTONES, VIEWS, Interpolated, View
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import Parts
+
+_SIMILAR = np.array([view in (View(False, False, ALL), View(True, False, MILESTONES)) for view in VIEWS])
+"""States are similar if they have the same attributes, or the same milestones and the same user symbol."""
+_LEAST_SHARE = 0.03  # A symbol must have been logged at least this often, next to the likeliest one.
+_NEGLIGIBLE = 0.003
+
+
+class Moves(NamedTuple):
+    """System symbols at a batch of states."""
+
+    options: Options
+    prompts: Ints  # (option,) The key of the prompt that it leads to, or -1 for an ending.
+
+
+def prompt_keys(states: Parts) -> Ints:
+    return states._replace(user=np.full(len(states.user), END)).key()
+
+
+class Lookahead:
+    def __init__(self, model: Model) -> None:
+        self._space, self._world = model.space, model.interpolated
+        self._logged = Interpolated(model.manager, model.gates)
+        logged, world = self._logged.table, self._world.table
+        self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
+        self._heard = world.only(world.entries.value > _NEGLIGIBLE / 4)
+        self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
+
+    def choices(self, states: Parts) -> Moves:
+        """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest."""
+        rows, weights = self._logged.mixture_at(states)
+        similar = _SIMILAR & (weights > 0)
+        weights = weights + similar / np.maximum(similar.sum(axis=1, keepdims=True), 1)
+        weights[similar.any(axis=1), 0] = 0  # The first view holds every symbol, from any state.
+        options = mix(self._space, self._chosen, rows, weights)
+        options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
+        options = options._replace(value=options.value / options.tops())
+        return self._moves(states, options.where(options.value >= _LEAST_SHARE))
+
+    def impositions(self, states: Parts) -> Moves:
+        """The backend's symbols, with their probabilities."""
+        options = mix(self._space, self._imposed, *self._world.mixture_at(states))
+        return self._moves(states, options.where(options.value > _NEGLIGIBLE))
+
+    def replies(self, prompts: Parts) -> tuple[Options, Ints]:
+        """The user's symbols with their probabilities, and the key of the state that each leads to, or -1."""
+        options = mix(self._space, self._heard, *self._world.mixture_at(prompts))
+        # An ending is kept however rare, since it is the risk that a plan is about.
+        options = options.where((options.value > _NEGLIGIBLE) | (options.symbol == END)).normalised()
+        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        keys[going] = self._space.after(prompts.at(options.owner[going]), options.symbol[going]).key()
+        return options, keys
+
+    def doubt(self, prompts: Parts) -> Floats:
+        """1/√n for the real turns behind the user model at each prompt, averaged over the views that it mixes."""
+        rows, weights = self._world.mixture_at(prompts)
+        doubt: Floats = (weights / np.sqrt(self._world.table.totals[rows])).sum(axis=1)
+        return doubt
+
+    def _moves(self, states: Parts, options: Options) -> Moves:
+        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        keys[going] = prompt_keys(self._space.after(states.at(options.owner[going]), options.symbol[going]))
+        return Moves(options, keys)
