@@ -16,7 +16,7 @@ from apfsba.storage.database import Database
 
 def sweep(
     database: Database,
-    names: Sequence[int | str],
+    names: Sequence[int | str | None],
     grid: Grid,
     users: str | None,
     dialogues: int,
@@ -26,7 +26,7 @@ def sweep(
 ) -> dict[str, Any]:
     """The grid for each of these versions, by default the active one."""
     with database.read() as connection:
-        numbers = dict.fromkeys(versions.get(connection, name).id for name in [*names] or [None])
+        numbers = dict.fromkeys(versions.get(connection, name).id for name in names or [None])
     swept = [_one(database, number, grid, users, dialogues, seed, workers, progress) for number in numbers]
     return {"dialogues": dialogues, "seed": seed, **grid._asdict(), "versions": swept}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from apfsba.cli.output import plain
-from apfsba.cli.views.parts import percent
+from apfsba.cli.views.parts import NONE, percent
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _LINES, _LINE_CHARACTERS = 12, 80  # Of a label.
@@ -17,14 +17,14 @@ def graph(result: dict[str, Any]) -> Iterator[str]:
     title = [
         f"Version {result['version']}, {result['model']} model, task {result['task']}",
         f"{len(result['edges']):,} of {result['all_edges']:,} edges, with {percent(result['share'])} of the counts",
-        "Blue: the system speaks next. Yellow: the user. Double border: task completed.",
+        "Boxes list attributes. Blue: system's turn. Yellow: user's. Double: task done.",
     ]
     yield "digraph apfsba {"
     yield f'  graph [label={_label(title)}, labelloc=t, fontname="Helvetica", fontsize=12, ranksep=0.25];'
     yield '  node [shape=box, fontname="Helvetica", fontsize=9, height=0.25];'
     yield '  edge [fontname="Helvetica", fontsize=10, color="#777777", arrowsize=0.7];'
     for i, state in enumerate(result["states"]):
-        label = _label(textwrap.wrap(", ".join(state["attributes"]), 36) if i else ["start"])
+        label = _label(textwrap.wrap(", ".join(state["attributes"]) or NONE, 36) if i else ["start"])
         look = f'style="{_SHAPES[state["turn"]]}", fillcolor="{_COLOURS[state["turn"]]}"'
         yield f"  s{i} [label={label}, {look}, peripheries={1 + state['completed']}];"
     most = max(edge["count"] for edge in result["edges"])

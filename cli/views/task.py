@@ -15,8 +15,9 @@ def check(result: Record) -> View:
     yield line(f"Task {result['task']} on {count(total, 'logged dialogue')}: {figures}", "bold")
     if agreement := result["agreement"]:
         yield line(
-            f"It agrees with {percent(agreement['rate'])} of {count(agreement['labelled'], 'success label')}: it passes "
-            f"{agreement['false_passes']:,} marked as failed, and fails {agreement['false_failures']:,} marked as good."
+            f"It agrees with {percent(agreement['rate'])} of {count(agreement['labelled'], 'success label')}: "
+            f"it passes {agreement['false_passes']:,} marked as failed, "
+            f"and fails {agreement['false_failures']:,} marked as good."
         )
     yield heading("Rules")
     rules = table("rule", "effect", "fired", "dialogues", left=2)
