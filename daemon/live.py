@@ -118,8 +118,8 @@ class LiveManager:
             map(self._attributes, self.space.parts(states).attributes.tolist()),
         )
         return [
-            Ruling(tuple(said[first:last]), tuple(accumulate(chances[first:last])), REASONS[reason], *rest)
-            for (first, last), reason, *rest in zip(*columns, strict=True)
+            Ruling(tuple(said[a:b]), tuple(accumulate(chances[a:b])), REASONS[reason], smoothed, distance, names)
+            for (a, b), reason, smoothed, distance, names in zip(*columns, strict=True)
         ]
 
     def _attributes(self, number: int) -> tuple[str, ...]:

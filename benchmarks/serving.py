@@ -1,0 +1,122 @@
+"""How fast a manager of the task `bus` answers, through the Python API and over HTTP."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from apfsba.api import Service
+from apfsba.corpus.dialogue import Dialogue
+from apfsba.corpus.example import converse
+from apfsba.storage.database import Database
+
+_SCRIPT = """
+local requests, at = {}, 0
+function init(args)
+  for body in io.lines(args[1]) do
+    requests[#requests + 1] = wrk.format("POST", "/v1/next", {["Content-Type"] = "application/json"}, body)
+  end
+end
+function request()
+  at = at % #requests + 1
+  return requests[at]
+end
+function done(summary, latency)
+  local e = summary.errors
+  local failed = e.connect + e.read + e.write + e.status + e.timeout
+  print(summary.requests, summary.duration, failed, latency:percentile(50), latency:percentile(99))
+end
+"""
+
+
+def api_latency(
+    database: Path, calls: int = 2_000, policy: str | None = None, clock: Callable[[], int] = time.perf_counter_ns
+) -> dict[str, float]:
+    """Microseconds for each `reply` of a service just opened. Many callers use an act that it has never seen.
+
+    On a busy machine, `time.thread_time_ns` is the steadier clock.
+    """
+    dialogues, service, times, smoothed = _calls(database, calls, policy), Service(database), [], 0
+    for dialogue in dialogues:
+        conversation = service.start(policy=policy)
+        heard = [None, *dialogue.turns[1::2]]
+        for acts, said in zip(heard, dialogue.turns[::2], strict=False):
+            if "no_bus" in said:
+                conversation.hear(acts or ())
+                conversation.say(said)
+                continue
+            start = clock()
+            reply = conversation.reply(acts)
+            times.append(clock() - start)
+            smoothed += reply.smoothed
+    median, p99 = (np.percentile(times, [50, 99]) / 1_000).tolist()
+    return {"decisions": len(times), "smoothed": smoothed / len(times), "median_us": median, "p99_us": p99}
+
+
+def http_throughput(
+    database: Path, seconds: int = 10, connections: int = 4, learning: bool = True
+) -> dict[str, float] | None:
+    """One server process under `wrk` on loopback, with the daemon at work on a copy. None if `wrk` is missing."""
+    if not shutil.which("wrk"):
+        return None
+    with tempfile.TemporaryDirectory() as name, ExitStack() as running:
+        copy, bodies, script = (Path(name, file) for file in ("copy.db", "bodies.jsonl", "next.lua"))
+        Database(database).copy_to(copy)
+        histories = [one.turns[:end] for one in _calls(copy, 1_000, None) for end in range(0, len(one.turns) + 1, 2)]
+        bodies.write_text("".join(json.dumps(Dialogue(turns).to_record()) + "\n" for turns in histories))
+        script.write_text(_SCRIPT)
+        server = running.enter_context(_started("serve", "--port", "0", "--json", "--db", copy))
+        url = json.loads(server.stdout.readline())["url"]
+        if learning:
+            running.enter_context(_started("daemon", "--every", "0.1s", "--db", copy))
+        load = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, url, "--", bodies]
+        before = _cpu_seconds(server.pid)
+        last = subprocess.run(load, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
+        cpu = _cpu_seconds(server.pid) - before
+    requests, microseconds, failed, median, p99 = map(float, last.split())
+    return {
+        "requests_per_s": requests / microseconds * 1e6,
+        "requests_per_cpu_s": requests / cpu,
+        "failed": failed,
+        "median_ms": median / 1_000,
+        "p99_ms": p99 / 1_000,
+    }
+
+
+def _calls(database: Path, calls: int, policy: str | None) -> list[Dialogue]:
+    """The synthetic callers' conversations with the manager: half with the usual habits, and half with changed ones."""
+    service = Service(database)
+
+    def manager(turns: tuple[tuple[str, ...], ...]) -> tuple[str, ...] | None:
+        reply = service.start(Dialogue(turns).to_record()["turns"], policy=policy).decide()
+        return None if reply.end else reply.acts
+
+    halves = [converse(manager, calls // 2, seed=77, habits=habits) for habits in ("usual", "changed")]
+    return [dialogue for pair in zip(*halves, strict=True) for dialogue in pair]
+
+
+@contextmanager
+def _started(*args: str | Path) -> Iterator[subprocess.Popen[str]]:
+    command, quiet = [Path(sys.executable).with_name("apfsba"), *args], subprocess.DEVNULL
+    env = os.environ | {"APFSBA_TOKEN": ""}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=quiet, text=True, env=env) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _cpu_seconds(pid: int) -> float:
+    """NaN where there is no /proc."""
+    stat = Path(f"/proc/{pid}/stat")
+    if not stat.exists():
+        return float("nan")
+    return sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")
