@@ -1,6 +1,9 @@
 """Where a sweep's cells run: in this process, in others on this machine, or on a Dask cluster."""
 
+import os
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -46,7 +49,7 @@ class Workers:
     @contextmanager
     def _backend(self, jobs: Sequence[Job]) -> Iterator[int]:
         """Choose joblib's backend, and give its `n_jobs`."""
-        from joblib import cpu_count
+        from joblib import cpu_count, parallel_config
 
         if self.cluster:
             with _dask(self.cluster):
@@ -55,7 +58,19 @@ class Workers:
         # Other processes cannot import a checkout that runs as `python -m cli` without being installed.
         installed = any(finder.find_spec("apfsba", None) for finder in sys.meta_path)
         large = sum(len(job.cells) * job.dialogues for job in jobs) >= _WORTH_PROCESSES
-        yield min(self.jobs or (cpu_count() if large else 1), len(jobs)) if installed else 1
+        with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
+            yield min(self.jobs or (cpu_count() if large else 1), len(jobs)) if installed else 1
+
+
+def _end_with(parent: int) -> None:
+    """Left alone, the workers of a killed sweep would linger for minutes and hold its pipes open."""
+
+    def watch() -> None:
+        while os.getppid() == parent or os.name != "posix":
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -89,6 +90,16 @@ def test_processes_give_the_figures_of_one(db, cli):
     alone = cli.json("sweep", *SMALL, "--jobs", 1)
     assert figures(cli.json("sweep", *SMALL, "--jobs", 2, "--db", other)) == figures(alone)
     assert [row[1:] for row in stored(other)] == [row[1:] for row in stored(db)]
+
+
+def test_a_killed_sweep_keeps_its_cells_and_leaves_no_workers(db, cli):
+    process = cli.start("sweep", "--jobs", 2, "--depths", "1:100", "--betas", "0,1")
+    while not stored(db):
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.kill()
+    process.communicate(timeout=60)  # The pipes close only when the workers have gone too.
+    assert 0 < len(stored(db)) < 601
 
 
 def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli):
