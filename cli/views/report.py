@@ -99,7 +99,7 @@ def _live(rows: list[Record]) -> View:
 
 def version(report: Record) -> View:
     marks = "".join(f", {name}" for name in ("active", "head") if report[name])
-    origin = f"From version {report['parent']} by {report['kind']}" if report["parent"] else "Made by init"
+    origin = f"From version {report['parent']} by {report['kind']}" if report["parent"] else f"Made by {report['kind']}"
     yield line(f"Version {report['version']} of task {report['task']}{marks}; serves {report['policy']}", "bold")
     yield line(
         f"{origin}: {report['states']:,} states, {report['edges']:,} edges, {report['simulated']:,} simulated dialogues"
