@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from apfsba.api import Service
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.example import converse
+from apfsba.daemon import control
 from apfsba.storage.database import Database
 
 _SCRIPT = """
@@ -89,6 +91,28 @@ def http_throughput(
         "median_ms": median / 1_000,
         "p99_ms": p99 / 1_000,
     }
+
+
+def switch_seconds(database: Path) -> float:
+    """From a move of the active pointer to the server's first answer from that version, which it has not yet loaded.
+
+    The database needs a version after the first. A copy is moved from the first to head.
+    """
+    with tempfile.TemporaryDirectory() as name:
+        Database(database).copy_to(path := Path(name, "copy.db"))
+        copy = Database(path)
+        head = control.status(copy)["head"]
+        control.move(copy, 1, rollback=True)
+        with _started("serve", "--port", "0", "--json", "--db", path) as server:
+            client = HTTPConnection("127.0.0.1", json.loads(server.stdout.readline())["port"], timeout=60)
+            control.move(copy, head, rollback=False)
+            start, serving = time.perf_counter(), None
+            while serving != head and time.perf_counter() - start < 60:
+                time.sleep(0.01)
+                client.request("GET", "/health")
+                serving = json.load(client.getresponse())["version"]
+            client.close()
+            return time.perf_counter() - start
 
 
 def _calls(database: Path, calls: int, policy: str | None) -> list[Dialogue]:

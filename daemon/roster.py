@@ -4,9 +4,12 @@ import threading
 import time
 from collections import OrderedDict
 from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
 
 from apfsba.corpus import limits
 from apfsba.corpus.acts import check_text
+from apfsba.corpus.errors import InputError
 from apfsba.daemon.live import LiveManager
 from apfsba.policies.registry import parse_spec
 from apfsba.storage import models, versions
@@ -14,7 +17,7 @@ from apfsba.storage.database import Database
 from apfsba.storage.errors import UnknownVersionError
 from apfsba.storage.versions import Version
 
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.1
 KEPT_MANAGERS, KEPT_NAMES = 8, 32
 
 Name = int | str | None
@@ -23,8 +26,9 @@ Name = int | str | None
 class Roster:
     """A manager is warm before anyone is given it. One that is dropped lives on until its conversations end."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, *, thrifty: bool = False) -> None:
+        """A `thrifty` roster samples or fits no policy but the one that a version serves."""
+        self.database, self._thrifty = database, thrifty
         self._kept: OrderedDict[tuple[int, str, str], LiveManager] = OrderedDict()  # The latest used is last.
         self._named: dict[Name, Version] = {}
         self._keeping, self._loading, self._refreshing = threading.Lock(), threading.Lock(), threading.Lock()
@@ -87,9 +91,13 @@ class Roster:
     def _load(self, version: Version, policy: str | None) -> LiveManager:
         if found := self._lookup(version, policy):
             return found
+        spec = parse_spec(policy or version.policy)
+        thrifty = self._thrifty and str(spec) != version.policy
+        if thrifty and spec.values.get("samples"):
+            raise InputError("a request cannot ask for `samples`, which costs too much; leave it out for exact scores")
         with self.database.read() as connection:
             model = models.load(self.database, connection, version)
-        return self._keep(LiveManager(version, model, policy or version.policy))
+        return self._keep(LiveManager(version, replace(model, calls=_no_fitting) if thrifty else model, str(spec)))
 
     def _keep(self, live: LiveManager) -> LiveManager:
         key = _key(live.version, live.manager.spec)
@@ -99,6 +107,10 @@ class Roster:
             if len(self._kept) > KEPT_MANAGERS:
                 self._kept.popitem(last=False)
         return live
+
+
+def _no_fitting() -> NoReturn:
+    raise InputError("this version has not been fitted for that policy; make one that has with `apfsba learn --policy`")
 
 
 def _key(version: Version, policy: str | None) -> tuple[int, str, str]:

@@ -23,7 +23,6 @@ from apfsba.daemon.live import LiveManager
 from apfsba.daemon.metrics import Metrics
 from apfsba.daemon.openapi import BODY_BYTES
 from apfsba.daemon.roster import Roster
-from apfsba.policies.registry import parse_spec
 from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
 
 _STATUS = ((ConflictError, 409), (UnknownVersionError, 404), (StorageError, 503), (InputError, 422))
@@ -57,8 +56,6 @@ class _Routes:
         turns, seed = parse_turns(body.get("turns")), _optional(body, "seed", "a whole number", int)
         version = _optional(body, "version", "a version's number or tag", int, str)
         policy = _optional(body, "policy", 'a policy such as "mp"', str)
-        if policy and parse_spec(policy).values.get("samples"):
-            raise InputError("a request cannot ask for `samples`, which costs too much; leave it out for exact scores")
 
         def decide(live: LiveManager) -> Reply:
             return Conversation(self._roster.database, live, turns, seed).decide()

@@ -24,7 +24,7 @@ _SWITCH_SECONDS = 0.0002  # Each request gives up the interpreter several times,
 def serve(database: Database, host: str, port: int, token: str | None, announce: Callable[[str, int], None]) -> None:
     """Answer until SIGINT or SIGTERM, then finish the requests in hand. `announce` gets the URL and the port."""
     with _bound(host, port, token) as listener:
-        roster, stop = Roster(database), threading.Event()
+        roster, stop = Roster(database, thrifty=True), threading.Event()
         config = uvicorn.Config(
             application(roster, token),
             ws="none",

@@ -14,10 +14,8 @@ from apfsba.automaton.calls import Calls
 from apfsba.corpus import limits
 from apfsba.corpus.example import generate
 from apfsba.daemon import live, roster
-from apfsba.policies.manager import Manager
 from apfsba.policies.registry import POLICIES
 from apfsba.storage.database import Database
-from apfsba.storage.models import open_version
 
 OPENING = ("welcome", "request(departure)")
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -118,7 +116,8 @@ def test_a_submitted_dialogue_counts_once_and_keeps_no_values(db, cli):
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_the_memos_change_no_decision(db, policy):
-    service, manager = Service(db), Manager(open_version(Database(db))[1], policy)
+    service = Service(db)
+    manager = service.start(policy=policy)._live.manager
     space = manager.model.space
     for turns in histories(15) * 2:
         edges = Calls.of(space, [turns]).edges

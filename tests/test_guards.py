@@ -56,9 +56,9 @@ CALLS = [
 @pytest.fixture(scope="module", params=["", HANDOFF + "max_distance = 3\nmax_visits = 2"], ids=["bare", "fallback"])
 def guarded(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("guarded") / "apfsba.db"
-    founding.init(
-        path, generate(200), parse_task(load_task("bus").source + BUS_GUARDS + request.param), Settings(), QUICK
-    )
+    task = parse_task(load_task("bus").source + BUS_GUARDS + request.param)
+    options = SessionOptions(policies=tuple(POLICIES), evaluation=100)
+    founding.init(path, generate(100), task, Settings(split={"train": 100}), options)
     return path
 
 

@@ -47,7 +47,8 @@ def server(db, cli):
 )
 def test_the_server_decides_as_the_simulator_does(cli, more):
     task = parse_task(load_task("bus").source + "\n" + more)
-    founding.init("apfsba.db", generate(200), task, Settings(), SessionOptions(policies=("mp",), evaluation=100))
+    options = SessionOptions(policies=tuple(POLICIES), evaluation=100)
+    founding.init("apfsba.db", generate(100), task, Settings(split={"train": 100}), options)
     _, model = open_version(Database("apfsba.db"))
     space, replies = model.space, []
     with Server(cli) as server:
@@ -116,6 +117,7 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(server):
         (CALL | {"policy": 1}, 422, '"policy"'),
         (CALL | {"policy": "tcp:depth=101"}, 422, "depth"),
         (CALL | {"policy": "tcp:samples=100000"}, 422, "samples"),
+        (CALL | {"policy": "imitate"}, 422, "not been fitted"),
         (CALL | {"seed": "x"}, 422, '"seed"'),
     ]
     posting = [
