@@ -1,14 +1,18 @@
 """Measuring a stored version on request. Nothing here writes to the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+from apfsba.automaton.calls import Calls
+from apfsba.corpus.dialogue import Dialogue, Turns
 from apfsba.daemon import groups
 from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.policies.manager import Manager
 from apfsba.simulation.evaluation import evaluate
+from apfsba.simulation.scoring import score
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database
+from apfsba.storage.dialogues import count_taken
 
 
 def evaluate_version(
@@ -29,3 +33,16 @@ def evaluate_version(
     advance = counter(progress, "evaluating", len(managers) * dialogues)
     found = [group.result(one.spec, seed, evaluate(one, group.users, dialogues, seed, advance)) for one in managers]
     return {"version": version.id, "results": found}
+
+
+def score_version(database: Database, name: int | str | None, new: Iterable[Dialogue]) -> dict[str, Any]:
+    """How well a version predicts these dialogues, and how many of them it was trained on."""
+    (version, model), ids = models.open_version(database, name), []
+
+    def turns(dialogue: Dialogue) -> Turns:
+        ids.append(str(dialogue.id))
+        return dialogue.turns
+
+    figures = score(model, Calls.of(model.space, map(turns, new)))
+    with database.read() as connection:
+        return {"version": version.id, **figures, "trained_on": count_taken(connection, version.id, ids)}

@@ -66,7 +66,7 @@ class _Solution:
         target, bonus, doubt = self._links(states, choices)
         return choices.options._replace(value=self._values[target] + bonus - self._risk * doubt)
 
-    def _top(self, keys: Ints, weights: Floats, most: int) -> tuple[Ints, Floats]:
+    def _top(self, keys: Ints, weights: Floats | Ints, most: int) -> tuple[Ints, Floats]:
         """The distinct prompts of most weight, heaviest first and then in sorted order."""
         keys, places = np.unique(keys, return_inverse=True)
         totals = np.bincount(places, weights).astype(np.float64)

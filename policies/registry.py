@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from apfsba.corpus.errors import InputError, excerpt
+from apfsba.policies.imitation import Imitation
 from apfsba.policies.local import MaximumProbability, RandomSampling
 from apfsba.policies.paths import AttributedPath, MaximumProbabilityPath, TaskCompletionPath
 from apfsba.policies.plan import Plan
@@ -15,6 +16,7 @@ POLICIES: dict[str, type[Policy]] = {
     "ap": AttributedPath,
     "tcp": TaskCompletionPath,
     "plan": Plan,
+    "imitate": Imitation,
 }
 _ALWAYS_WRITTEN = ("depth", "beta")
 

@@ -46,7 +46,7 @@ def among(column: ColumnElement[Any], values: Iterable[object]) -> ColumnElement
 def numbers_of(connection: Connection, names: Sequence[str]) -> list[int]:
     """The stored numbers of the dialogues with these ids, all of which must exist."""
     query = select(dialogues.c.name, dialogues.c.id).where(among(dialogues.c.name, names))
-    found: dict[str, int] = dict(connection.execute(query).tuples().all())
+    found: dict[str, int] = dict(connection.execute(query).all())
     for name in names:
         if name not in found:
             raise InputError(f"there is no dialogue with the id {excerpt(name)}; `apfsba dialogues` lists them")
@@ -84,6 +84,12 @@ def taken(connection: Connection, version: int, latest: int | None = None) -> li
 def current(connection: Connection, head: int) -> list[Stored]:
     """What a line made afresh takes: the dialogues behind head, and those that wait."""
     return sorted(taken(connection, head) + waiting(connection))
+
+
+def count_taken(connection: Connection, version: int, names: Iterable[str]) -> int:
+    """How many of the dialogues with these ids are among those behind a version."""
+    line = takes_of(version).with_only_columns(takes.c.dialogue)
+    return connection.scalar(select(func.count()).where(among(dialogues.c.name, names), dialogues.c.id.in_(line))) or 0
 
 
 def take(connection: Connection, version: int, stored: Sequence[Stored]) -> None:

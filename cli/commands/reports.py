@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import suppress
 from functools import partial
 
-from apfsba.cli import arguments
+from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import console, progress_bar, show
 
@@ -24,6 +24,9 @@ def register(commands: Commands) -> None:
     arguments.add_users(parser)
     arguments.add_dialogues(parser, 20_000, "dialogues to simulate")
     arguments.add_seed(parser)
+    parser = commands.add("score", score)
+    arguments.add_version(parser)
+    files.add_files(parser)
 
 
 def status(args: Namespace) -> None:
@@ -68,3 +71,13 @@ def evaluate(args: Namespace) -> None:
     with progress_bar() as progress:
         result = evaluate_version(database, args.version, args.policy, args.users, args.dialogues, args.seed, progress)
     show(args, result, views.evaluation)
+
+
+def score(args: Namespace) -> None:
+    """Measure how well a version predicts the turns of real dialogues."""
+    from apfsba.cli.views.score import scores
+    from apfsba.daemon.trials import score_version
+
+    with progress_bar() as progress:
+        result = score_version(arguments.open_database(args), args.version, files.read_files(args, progress))
+    show(args, result, scores)

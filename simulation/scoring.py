@@ -1,0 +1,99 @@
+"""How well a model predicts real dialogues, turn by turn, with the true history fed in."""
+
+from typing import Any
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END
+from apfsba.automaton.arrays import Ints
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.counts import Automaton
+from apfsba.automaton.distributions import Smoothed, mix, probability
+from apfsba.automaton.interpolation import NONE, VIEWS, Interpolated, View
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import START
+from apfsba.automaton.transitions import Transitions
+from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.policies.imitation import Predictor, system_steps
+
+FLOOR = 1e-5
+"""The least probability that a user's symbol is given in a perplexity."""
+
+_AT_ONCE = 5_000
+
+
+def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
+    """Simpler models of the real counts. The bigram backs off to the symbols' frequencies as Witten and Bell do."""
+    majority = np.zeros((2, len(VIEWS), 3))
+    majority[:, 1:, 0] = -1e3
+    bigram = majority.copy()
+    bigram[:, VIEWS.index(View(True, False, NONE))] = 0, 1, -1
+    real = Automaton(model.space, automaton.real, 0 * automaton.real)
+    past_opening = model.space.ends(np.arange(len(real.real)))[0] != START
+    later = Automaton(model.space, real.real * past_opening, real.simulated)
+    scored = later if (model.space.parts(model.space.ends(later.edges())[0]).turn == SYSTEM).any() else real
+    return {
+        "majority": Interpolated(scored, majority),
+        "bigram": Interpolated(scored, bigram),
+        "nearest state": Transitions(real, model.settings.attribute_weight),
+    }
+
+
+def _likeliest(model: Smoothed, states: Ints) -> Ints:
+    """Each state's most probable symbol, given that something is said."""
+    states, places = np.unique(states, return_inverse=True)
+    found = []
+    for some in np.array_split(states, len(states) // _AT_ONCE + 1):
+        options = mix(model.space, model.table, *model.mixture(some))
+        found.append(options._replace(value=options.value * (options.symbol != END)).best().symbol)
+    return np.concatenate(found)[places]
+
+
+def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> dict[str, float | None]:
+    if not states.size:
+        return {"user_perplexity": None, "user_f1": None}
+    perplexity = np.exp(-np.log(np.maximum(probability(model, states, symbols), FLOOR)).mean())
+    pairs, counts = np.unique(np.column_stack([_likeliest(model, states), symbols]), axis=0, return_counts=True)
+    shared = total = 0
+    for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+        guessed, said = (set(model.space.alphabet.acts(symbol)) or {""} for symbol in pair)
+        shared, total = shared + count * len(guessed & said), total + count * (len(guessed) + len(said))
+    return {"user_perplexity": float(perplexity), "user_f1": 2 * shared / total}
+
+
+def _predicted_right(model: Model, calls: Calls) -> int:
+    predictor, right = Predictor.of(model), 0
+    for first in range(0, len(calls), _AT_ONCE):
+        for edges, past in system_steps(calls.select(np.arange(len(calls)) // _AT_ONCE == first // _AT_ONCE)):
+            states, symbols = model.space.ends(edges)
+            if past.size and (counted := symbols != END).any():
+                options = predictor.predict(states[counted], past[counted])
+                right += int((options.where(options.symbol != END).best().symbol == symbols[counted]).sum())
+    return right
+
+
+def score(model: Model, calls: Calls) -> dict[str, Any]:
+    """Figures over the system's turns after the opening one, and over all the user's. An ending is not a turn."""
+    states, symbols = model.space.ends(calls.edges)
+    turns, said = model.space.parts(states).turn, symbols != END
+    said[calls.bounds[:-1]] = False
+    system, user = said & (turns == SYSTEM), said & (turns == USER)
+
+    def accuracy(right: int) -> float | None:
+        return right / int(system.sum()) if system.any() else None
+
+    of_user = _baselines(model, model.user)
+    return {
+        "dialogues": len(calls),
+        "system_turns": int(system.sum()),
+        "system_accuracy": accuracy(_predicted_right(model, calls)),
+        "user_turns": int(user.sum()),
+        **_user_figures(model.world, states[user], symbols[user]),
+        "baselines": {
+            name: {
+                "system_accuracy": accuracy(int((_likeliest(baseline, states[system]) == symbols[system]).sum())),
+                **_user_figures(of_user[name], states[user], symbols[user]),
+            }
+            for name, baseline in _baselines(model, model.manager).items()
+        },
+    }

@@ -1,0 +1,43 @@
+import json
+import math
+
+import pytest
+from toys import calls_of, model_of
+
+from apfsba.corpus.example import generate
+from apfsba.simulation.scoring import score
+
+
+def test_figures_are_those_worked_by_hand():
+    model = model_of(["ask / give / order / ok"] * 3 + ["ask / huh / ask / give / order / ok"])
+    found = score(model, calls_of(model.space, ["ask / give / order / ok", "ask / huh / order / ok+thanks"]))
+    assert (found["system_turns"], found["system_accuracy"], found["user_turns"]) == (2, 0.5, 4)
+    # The user said give (3/4), ok (1), huh (1/4), and something never heard before.
+    assert found["user_perplexity"] == pytest.approx(math.prod([0.75, 1, 0.25, 1e-5]) ** -0.25)
+    assert found["baselines"]["majority"]["system_accuracy"] == 1  # The opening turn is not the majority's.
+    assert found["baselines"]["bigram"]["user_f1"] == pytest.approx(2 * 3 / (4 + 5))
+
+
+def test_dialogues_with_nothing_to_score_give_no_figures():
+    model = model_of(["ask / give / order"], paper=False)
+    found = score(model, calls_of(model.space, ["ask"]))
+    assert (found["system_accuracy"], found["user_perplexity"]) == (None, None)
+
+
+def test_the_model_beats_its_baselines_on_new_calls_and_notices_old_ones(db, cli, tmp_path):
+    for name, seed in (("old", 0), ("new", 5)):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(json.dumps(one.to_record()) for one in generate(200, seed)))
+    found = cli.json("score", "new.jsonl")
+    assert found["trained_on"] == 0
+    for baseline in found["baselines"].values():
+        assert found["system_accuracy"] > baseline["system_accuracy"]
+        assert found["user_perplexity"] < baseline["user_perplexity"]
+    assert "ids of training dialogues" in cli("score", "old.jsonl")
+
+
+def test_dstc2_from_the_training_file_alone(shared, cli):
+    cli("init", shared / "corpora/dstc2/train.jsonl", "--task", "dstc2", "--split", "train=100", "--policy", "mp")
+    found = cli.json("score", shared / "corpora/dstc2/dev.jsonl")
+    assert found["system_turns"] == 3428
+    assert found["system_accuracy"] >= 0.66
+    assert found["user_perplexity"] < 7.5

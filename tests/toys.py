@@ -1,0 +1,58 @@
+"""Small tasks and models, written as text."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import Space
+from apfsba.corpus.settings import Settings
+from apfsba.corpus.task_file import parse_task
+
+ORDERING = """
+max_turns = 20
+backend = ["sold_out"]
+hang_up = ["bye"]
+[success]
+any = [["ordered"]]
+[[rule]]
+user = ["give"]
+set = ["known"]
+[[rule]]
+system = ["order"]
+if = ["known"]
+set = ["ordered"]
+"""
+
+
+def turns(text):
+    """`"ask / give+yes / order"` as a dialogue's turns."""
+    return tuple(tuple(filter(None, turn.strip().split("+"))) for turn in text.split("/")) if text else ()
+
+
+def calls_of(space, texts):
+    return Calls.of(space, map(turns, texts))
+
+
+def model_of(manager, user=None, task=ORDERING, paper=True, **settings):
+    space = Space(parse_task(task))
+    return Model.of(Settings.of(paper, **settings), calls_of(space, manager), calls_of(space, user or manager))
+
+
+def state_after(model, text):
+    """A one-state batch, and its (1, turn) past."""
+    edges = calls_of(model.space, [text]).edges
+    return model.space.ends(edges[-1:])[0], edges[None, :-1]
+
+
+def named(model, options):
+    """One state's options as a dict, with symbols written as `turns` reads them."""
+    words = ["+".join(model.space.alphabet.acts(symbol)) if symbol else "END" for symbol in options.symbol]
+    return dict(zip(words, np.round(options.value, 9).tolist(), strict=True))
+
+
+_EXCHANGE = st.tuples(
+    st.sampled_from(["ask", "order", "sold_out", "ask+greet", ""]),
+    st.sampled_from(["give", "huh", "give+huh", "", "bye"]),
+)
+corpora = st.lists(st.lists(_EXCHANGE.map(" / ".join), min_size=1, max_size=5).map(" / ".join), min_size=1, max_size=8)
