@@ -30,7 +30,7 @@ def _with_state(connection: Connection, import_id: int | None) -> Subquery:
 def counts(connection: Connection, import_id: int | None = None) -> dict[str, int]:
     state = _with_state(connection, import_id).c.state
     found = connection.execute(select(state, func.count()).group_by(state))
-    return dict.fromkeys(STATES, 0) | dict(found.tuples().all())
+    return dict.fromkeys(STATES, 0) | dict(found.all())
 
 
 def listing(connection: Connection, state: str | None, import_id: int | None, last: int) -> list[dict[str, Any]]:

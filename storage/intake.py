@@ -121,7 +121,7 @@ def _conflict(one: Reduced, cause: str) -> ConflictError:
 def _lookup(connection: Connection, query: str, keys: list[str]) -> Iterator[tuple[Any, Any]]:
     for start in range(0, len(keys), _AT_ONCE):
         some = tuple(keys[start : start + _AT_ONCE])
-        yield from connection.exec_driver_sql(f"{query} IN ({','.join('?' * len(some))})", some).tuples()
+        yield from connection.exec_driver_sql(f"{query} IN ({','.join('?' * len(some))})", some).all()
 
 
 def _roles(connection: Connection, new: list[Reduced], settings: Settings) -> list[str]:

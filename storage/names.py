@@ -55,12 +55,12 @@ def store_symbols(connection: Connection, alphabet: Alphabet, ids: Iterable[int]
 
 
 def read_attributes(connection: Connection) -> dict[int, list[str]]:
-    return dict(connection.execute(select(attributes)).tuples().all())
+    return dict(connection.execute(select(attributes)).all())
 
 
 def store_attributes(connection: Connection, sets: Sequence[list[str]]) -> list[int]:
     """The stored number of each set of attribute names."""
     rows = [(json.dumps(names),) for names in sets]
     connection.exec_driver_sql("INSERT OR IGNORE INTO attributes (names) VALUES (?)", rows)
-    numbers: dict[str, int] = dict(connection.exec_driver_sql("SELECT names, id FROM attributes").tuples().all())
+    numbers: dict[str, int] = dict(connection.exec_driver_sql("SELECT names, id FROM attributes").all())
     return [numbers[text] for (text,) in rows]

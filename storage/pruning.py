@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
 def plan(connection: Connection, latest: int = 0) -> Plan:
     """Head, active, the tagged and the `latest` versions stay, with the roots that sessions are judged against."""
-    at, roots = pointers.read(connection), dict(connection.execute(select(table.c.id, table.c.root)).tuples().all())
+    at, roots = pointers.read(connection), dict(connection.execute(select(table.c.id, table.c.root)).all())
     numbers = sorted(roots)
     reasons = [(at.active, "active"), (at.head, "head")]
     reasons += [(number, f"tag {name}") for number, names in tags.by_version(connection).items() for name in names]
@@ -48,7 +48,7 @@ def plan(connection: Connection, latest: int = 0) -> Plan:
 def carry_out(connection: Connection, plan: Plan) -> None:
     """Call this with foreign keys off. It fails if head, active or a version that it changed is not sound."""
     connection.exec_driver_sql("PRAGMA secure_delete=FAST")  # Zeroing would need as much space as it frees.
-    parents = dict(connection.execute(select(table.c.id, table.c.parent)).tuples().all())
+    parents = dict(connection.execute(select(table.c.id, table.c.parent)).all())
     whole = set(connection.scalars(select(table.c.id).where(table.c.backlog == 0)))
     at = pointers.read(connection)
     to_check = {at.head, at.active}

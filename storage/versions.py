@@ -113,7 +113,9 @@ def task(connection: Connection, number: int) -> Task:
 
 
 def task_names(connection: Connection) -> dict[int, str]:
-    return dict(connection.execute(select(tasks.c.id, tasks.c.name)).tuples().all())
+    if connection.execute(select(versions.c.id).where(versions.c.task.not_in(select(tasks.c.id)))).first():
+        raise damaged("the stored task")
+    return dict(connection.execute(select(tasks.c.id, tasks.c.name)).all())
 
 
 def store_task(connection: Connection, task: Task) -> int:
