@@ -5,6 +5,7 @@ The seed settles the commands and the moments; what a command has done by then v
 """
 
 import json
+import logging
 import os
 import random
 import shutil
@@ -48,7 +49,7 @@ class Process:
         if not self.pid:
             status = 70
             try:
-                os.dup2(writing, sys.stdout.fileno())
+                sys.stdout = os.fdopen(writing, "w")
                 status = main([*map(str, args), "--json"])
             except BaseException:
                 traceback.print_exc()
@@ -91,7 +92,8 @@ class Soak:
         """Kill a command within the time that it takes. The first run of each is left alone, to learn that time."""
         start, process = time.monotonic(), Process(*args)
         if command in self.seconds:
-            time.sleep(self.random.uniform(0, self.seconds[command]))
+            earliest = self.random.choice((0, 0.75))  # Half of the kills fall in the last quarter, where commits are.
+            time.sleep(self.random.uniform(earliest, 1) * self.seconds[command])
             process.kill()
         self.killed, result = process.wait()
         took = time.monotonic() - start
@@ -248,6 +250,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=0)
     options, began = parser.parse_args(), time.monotonic()
     os.environ.pop("APFSBA_DB", None)
+    logging.disable(logging.INFO)
     os.chdir(folder := tempfile.mkdtemp(prefix="apfsba-soak-"))
     print(f"Working in {folder}, which stays if a check fails.", file=sys.stderr)
     ended = soak(options.kills, options.seed)
