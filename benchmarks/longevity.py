@@ -1,0 +1,87 @@
+"""Many versions, and a daemon with nothing to do."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from apfsba.storage import models, pointers, results
+from apfsba.storage.database import Database
+from benchmarks.corpora import corpora
+from benchmarks.measure import APFSBA, Row, fresh, repeated, run
+from benchmarks.serving import cpu_seconds
+
+VERSIONS, IDLE_SECONDS = 10_000, 60
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    task, files = next(iter(corpora(folder).items()))
+    run(APFSBA, "init", *files, "--task", task, "--paper", "--db", few := fresh(folder))
+    run(APFSBA, "learn", "--db", few)
+    _add_versions(few, 10)
+    _add_versions(many := Path(shutil.copy(few, fresh(folder))), VERSIONS)
+    pairs = ((few, 10), (many, VERSIONS))
+    slowest = [max(_load_ms(path, number) for number in range(last, 1, -1 - last // 250)) for path, last in pairs]
+    yield Row(f"the slowest version to load, of 10 and {VERSIONS:,}", task, f"{slowest[0]:.0f} ms, {slowest[1]:.0f} ms")
+    for name in ("report", "rollback", "versions"):
+        commands = [(APFSBA, name, *[last - 1] * (name == "rollback"), "--db", path) for path, last in pairs]
+        small, large = (repeated(lambda command=command: run(*command), 5) for command in commands)
+        yield Row(
+            f"`{name}` at 10 and {VERSIONS:,} versions",
+            task,
+            f"{small.seconds:.2f} s, {large.seconds:.2f} s",
+            large.mebibytes,
+        )
+    if Path("/proc").exists():
+        yield _idle(few, task)
+
+
+def _add_versions(path: Path, last: int) -> None:
+    """Store versions as sessions do, each with 40 counts changed, without simulating or evaluating them."""
+    database, random = Database(path), np.random.default_rng(0)
+    version, model = models.open_version(database, 2)
+    with database.write() as connection:
+        version = models.versions.get(connection, pointers.read(connection).head)
+        found = results.of(connection, version.id, "version")
+        while version.id < last:
+            changed = model.with_simulated(random.choice(model.manager.edges(), 20))
+            same = {key: getattr(version, key) for key in ("simulated", "making", "users")}
+            version = models.save(connection, changed, version.policy, version, "session", **same)
+            results.store(connection, version.id, "version", found)
+            pointers.change(connection, "session", head=version.id, active=version.id)
+
+
+def _load_ms(path: Path, number: int) -> float:
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        models.open_version(Database(path), number)
+        times.append(1000 * (time.perf_counter() - start))
+    return median(times)
+
+
+def _idle(path: Path, task: str) -> Row:
+    with subprocess.Popen(
+        [APFSBA, "daemon", "--every", "1s", "--db", path], stderr=subprocess.PIPE, text=True
+    ) as daemon:
+
+        def state() -> tuple[float, int, int]:
+            resident = Path(f"/proc/{daemon.pid}/status").read_text().partition("VmRSS:")[2].split()[0]
+            return (
+                cpu_seconds(daemon.pid),
+                int(resident),
+                sum(file.stat().st_size for file in path.parent.glob("*.db*")),
+            )
+
+        next(line for line in daemon.stderr if "idle" in line)
+        time.sleep(5)
+        before = state()
+        time.sleep(IDLE_SECONDS)
+        cpu, memory, size = (after - earlier for after, earlier in zip(state(), before, strict=True))
+        daemon.terminate()
+    measured = f"{cpu / IDLE_SECONDS:.2%} of a core; memory {memory:+} KiB, files {size:+} bytes"
+    return Row(f"idle daemon, woken each second for {IDLE_SECONDS} s", task, measured, before[1] / 1024)

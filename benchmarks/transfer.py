@@ -1,0 +1,82 @@
+"""Failures with callers that the manager never met, with default settings: `python -m benchmarks.transfer`."""
+
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from statistics import mean
+
+from apfsba.api import Service
+from apfsba.corpus.dialogue import Dialogue, Turns
+from apfsba.corpus.example import converse, generate
+from apfsba.corpus.readers import read
+from apfsba.corpus.settings import Settings
+from apfsba.corpus.task import counted_turns
+from apfsba.corpus.task_file import load_task
+from apfsba.daemon import control, founding
+from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.session import run_session
+from apfsba.daemon.trials import evaluate_version
+from apfsba.storage.database import Database
+from benchmarks.corpora import public
+
+SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 20_000, 2_000
+GRID = [f"{name}:depth={d},beta={b}" for name in ("mpp", "ap", "tcp") for d in (2, 3, 5, 10) for b in (0, 0.5, 1)]
+
+Figures = tuple[float, float]
+"""The share of dialogues that failed, and ADL."""
+
+
+def with_test_users(database: Database, version: int, policy: str | None) -> Figures:
+    (found,) = evaluate_version(database, version, [policy] if policy else [], "test", DIALOGUES, 1)["results"]
+    return 1 - found["tc"], found["adl"]
+
+
+def with_generator(database: Database, version: int, policy: str | None) -> Figures:
+    service, task = Service(database.path), load_task("bus")
+
+    def manager(turns: Turns) -> tuple[str, ...] | None:
+        reply = service.start(Dialogue(turns).to_record()["turns"], version=version, policy=policy).decide()
+        return None if reply.end else reply.acts
+
+    calls = [one.turns for one in converse(manager, CALLERS, seed=1)]
+    return 1 - mean(map(task.passes, calls)), mean(map(counted_turns, calls))
+
+
+def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> dict[tuple[str, str], Figures]:
+    founding.init(path := folder / f"{task}-{seed}.db", dialogues, load_task(task), Settings(seed=seed))
+    database = Database(path)
+    for _ in range(SESSIONS):
+        run_session(database, SessionOptions())
+    status = control.status(database)
+    head, active = status["head"], status["active"]
+    grid = evaluate_version(database, head, GRID, "validation", 10_000, 0)["results"]
+    ranked = [one["policy"] for one in sorted(grid, key=lambda one: one["tc"])]
+    papers = ["mp", *{policy.partition(":")[0]: policy for policy in ranked}.values()]
+    found = {}
+    for users, measure in [("test users", with_test_users)] + [("generator", with_generator)] * (task == "bus"):
+        of_paper = [measure(database, head, policy) for policy in papers]
+        found[users, "mp before learning"] = measure(database, 1, "mp")
+        found[users, "mp after learning"] = of_paper[0]
+        found[users, "best of the paper's four"] = min(of_paper)
+        found[users, "version 1 as served"] = measure(database, 1, None)
+        found[users, "last active as served"] = measure(database, active, None)
+    print(f"{task}, split {seed}: version {active} of {head} is active, and serves {status['policy']}", flush=True)
+    return found
+
+
+def main() -> None:
+    corpora = {task: list(read(paths)) for task, paths in public().items()} | {"bus": list(generate())}
+    with tempfile.TemporaryDirectory() as folder:
+        for task, dialogues in corpora.items():
+            figures = defaultdict(list)
+            for seed in range(SPLITS):
+                for key, pair in one_split(task, dialogues, seed, Path(folder)).items():
+                    figures[key].append(pair)
+            for (users, manager), pairs in figures.items():
+                failed, lengths = zip(*pairs, strict=True)
+                each = " ".join(f"{100 * share:.1f}" for share in failed)
+                print(f"{task:7} {users:11} {manager:25} fails {mean(failed):6.2%} ADL {mean(lengths):.1f} ({each})")
+
+
+if __name__ == "__main__":
+    main()
