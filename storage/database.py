@@ -84,6 +84,7 @@ class Database:
             closing(connect(self.path, "ro")) as source,
             closing(connect(draft, "rwc")) as copy,
         ):
+            draft.chmod(self.path.stat().st_mode & 0o666 | 0o600)  # A private database has private copies.
             source.backup(copy)
 
     @staticmethod

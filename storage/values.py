@@ -26,6 +26,6 @@ def lacking(connection: Connection, wanted: Iterable[str]) -> list[Lacking]:
     found = []
     query = select(dialogues.c.name, imports.c.source, dialogues.c.kept, dialogues.c.symbols).outerjoin(imports)
     for name, source, kept, turns in connection.execute(query.order_by(dialogues.c.id)):
-        if dropped := frozenset().union(*map(slots.__getitem__, set(turns))).difference(kept):
+        if dropped := frozenset().union(*(slots.get(turn, ()) for turn in set(turns))).difference(kept):
             found.append(Lacking(name, source, frozenset(kept), dropped))
     return found

@@ -26,8 +26,10 @@ def test_a_backup_holds_what_is_only_in_the_log_and_nothing_uncommitted(cli):
 
 def test_a_backup_is_named_by_the_time_and_never_overwrites(cli, db):
     Path("safe").mkdir()
+    db.chmod(0o600)
     path = Path(cli.json("backup", "safe")["path"])
     assert (path.parent.name, path.name[:9], path.suffix) == ("safe", "apfsba-20", ".db")
+    assert path.stat().st_mode & 0o777 == 0o600
     assert "never overwritten" in cli.error("backup", path)
     assert "never overwritten" in cli.error("backup", db)
     assert "SQLite needs" in cli.error("backup", "apfsba.db-journal")

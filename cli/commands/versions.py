@@ -8,6 +8,8 @@ from apfsba.cli.arguments import Commands
 from apfsba.cli.output import progress_bar, show
 from apfsba.corpus.errors import InputError
 
+_LISTED = 20
+
 
 def register(commands: Commands) -> None:
     commands.add("versions", list_versions)
@@ -65,4 +67,5 @@ def verify(args: Namespace) -> None:
         found = list(faults(connection, lambda done, total: progress("checking versions", done, total)))
     show(args, {"ok": not found, "faults": found}, lambda _: [] if found else ["The database is sound."])
     if found:
-        raise InputError("\n  ".join(["the database is damaged:", *found]))
+        more = [f"and {len(found) - _LISTED:,} more, which --json lists"] * (len(found) > _LISTED)
+        raise InputError("\n  ".join(["the database is damaged:", *found[:_LISTED], *more]))
