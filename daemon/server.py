@@ -17,7 +17,7 @@ from apfsba.daemon.routes import application
 from apfsba.storage.database import Database
 
 log = logging.getLogger("apfsba")
-_GRACE_SECONDS = 5
+_GRACE_SECONDS, _RETRY_SECONDS = 5, 1
 _SWITCH_SECONDS = 0.0002  # Each request gives up the interpreter several times, and a loading thread then keeps it.
 
 
@@ -85,5 +85,5 @@ def _follow(roster: Roster, stop: threading.Event) -> None:
         news = f"serving version {roster.active.version.id} with {roster.active.manager.spec}{fault}"
         if news != told:
             log.log(logging.ERROR if fault else logging.INFO, "%s", told := news)
-        if stop.wait(POLL_SECONDS):
+        if stop.wait(_RETRY_SECONDS if fault else POLL_SECONDS):
             return
