@@ -13,7 +13,7 @@ from apfsba.daemon import founding
 from apfsba.daemon.options import SessionOptions
 
 TASK = load_task("bus")
-NEW_ACT = "request(step_free)"
+NEW_QUESTION = ("welcome", "request(departure)"), ("request(step_free)",)
 LOGGED, OWN, SCRIPTED, JUDGES = 600, 200, 600, 120
 
 
@@ -38,19 +38,19 @@ def test_it_learns_a_new_habit_from_posts_and_a_rollback_under_load_loses_nothin
         first.terminate()
         assert first.wait(60) == 0
         assert cli.json("report")["simulated"] == 500_000
-        assert NEW_ACT not in cli("export")
+        assert server.next(NEW_QUESTION)["smoothed"]
         before = callers()
 
         # The manager cannot find the answer by itself. It learns it from calls that another system took.
         for dialogue in converse(manager, OWN, seed=5, habits="changed"):
             post(dialogue, version=2)
         list(threads.map(post, generate(SCRIPTED, seed=3, habits="changed")))
-        daemon = cli.start("daemon", "--every", "3s", "--dialogues", 5_000, "--eval-dialogues", 2_000)
+        daemon = cli.start("daemon", "--every", "10s", "--dialogues", 5_000, "--eval-dialogues", 2_000)
         eventually(lambda: server("/health")["version"] > 2)
         after = callers()
         tc = [sum(TASK.passes(one.turns) for one in calls) / JUDGES for calls in (before, after)]
         assert tc[1] > tc[0] + 0.2
-        assert NEW_ACT in cli("export")
+        assert server.next(NEW_QUESTION).items() >= {"smoothed": False, "acts": ["inform(vehicle)"]}.items()
 
         stop, replies, posted = threading.Event(), [], []
         decided = [(one.turns[:at], one.turns[at]) for one in before for at in range(0, len(one.turns), 2)]
