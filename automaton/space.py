@@ -96,6 +96,11 @@ class Space:
     def parts(self, states: Ints) -> Parts:
         return Parts.of(self.states.keys.data.take(states))
 
+    def attributes(self, states: Ints) -> Ints:
+        """The last of `parts`, alone."""
+        keys: Ints = self.states.keys.data.take(states)
+        return keys >> 2 * SYMBOL_BITS + 1
+
     def ends(self, edges: Ints) -> tuple[Ints, Ints]:
         """Each edge's source state and symbol."""
         keys = self.edges.keys.data.take(edges)

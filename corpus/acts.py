@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
 from apfsba.corpus import limits
 from apfsba.corpus.errors import InputError, excerpt
+from apfsba.corpus.memo import memoised
 
 Symbol = tuple[str, ...]
 """A turn's acts without values: lower case, sorted, no repeats. The empty symbol is silence."""
@@ -38,7 +38,7 @@ def check_text(text: str) -> str:
     return text
 
 
-@lru_cache(maxsize=1 << 14)
+@memoised
 def parse_act(text: str) -> Act:
     """Read `name`, `name(slot)` or `name(slot=value)`. Spaces around each part are dropped."""
     limits.within(len(text), limits.ACT_CHARACTERS, "characters in an act")

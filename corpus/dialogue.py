@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from apfsba.corpus import limits
 from apfsba.corpus.acts import canonical, check_text
 from apfsba.corpus.errors import InputError, excerpt
+from apfsba.corpus.memo import memoised
 
 SYSTEM, USER = 0, 1
 SPEAKERS = ("system", "user")
@@ -53,7 +53,7 @@ def _hash(parts: list[str]) -> str:
     return blake2b(_BETWEEN_PARTS.join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
-@lru_cache(maxsize=1 << 14)
+@memoised
 def _canonical(acts: tuple[str, ...]) -> str:
     return _BETWEEN_ACTS.join(sorted(set(map(canonical, acts))))
 
@@ -75,8 +75,8 @@ def parse_speaker(name: object) -> int:
     raise InputError(f'the speaker is {excerpt(name)}, not "system" or "user"')
 
 
-@lru_cache(maxsize=1 << 14)
-def checked_acts(*acts: str) -> tuple[str, ...]:
+@memoised
+def checked_acts(acts: tuple[str, ...]) -> tuple[str, ...]:
     """One turn's acts, once they are known to be sound. Equal turns share a tuple."""
     limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
     _canonical(acts)
@@ -88,11 +88,11 @@ def join_turns(turns: Iterable[Turn]) -> Turns:
     joined: list[tuple[str, ...]] = []
     for speaker, acts in turns:
         if speaker == len(joined) % 2:
-            joined.append(checked_acts(*acts))
+            joined.append(checked_acts(acts))
         elif joined:
-            joined[-1] = checked_acts(*joined[-1], *acts)
+            joined[-1] = checked_acts(joined[-1] + acts)
         else:
-            joined += [(), checked_acts(*acts)]
+            joined += [(), checked_acts(acts)]
     limits.within(len(joined), limits.TURNS, "turns in a dialogue")
     return tuple(joined)
 

@@ -67,23 +67,31 @@ class Simulator:
             edges = self._speakers[turn % 2].edges(states, keys * multiplier, past)
             following = space.targets.data.take(edges, mode="wrap")
             if turn == 0:
-                silent = space.ends(edges)[1] == SILENCE[SYSTEM]
+                silent = edges == space.edge(np.array([START]), np.array([SILENCE[SYSTEM]]))
             if turn >= limit:
                 numbers = keys & BATCH - 1
                 cut[numbers] = over = (following >= 0) & (turn - silent[numbers] >= limit)
                 following[over] = -1
             if trace:
                 steps.append((keys & BATCH - 1, edges))
-            if past is not None:
-                past = np.column_stack([past, edges])[following >= 0]
-            going = following >= 0
-            ended = (~going).nonzero()[0]
-            if ended.size:
-                numbers = keys.take(ended) & BATCH - 1
-                finals[numbers], turns[numbers] = states.take(ended), turn
-                keys, following = keys[going], following[going]
-            states = following
-            if not states.size:
+            ended = (following < 0).nonzero()[0]
+            numbers = keys.take(ended) & BATCH - 1
+            finals[numbers], turns[numbers] = states.take(ended), turn
+            if len(ended) == len(states):
                 break
-        passed = space.completed[space.parts(finals).attributes] & ~cut
+            if past is None:
+                keys, states = _without(ended, following, keys, following)
+            else:
+                keys, states, past = _without(ended, following, keys, following, np.column_stack([past, edges]))
+        passed = space.completed[space.attributes(finals)] & ~cut
         return Batch(space, finals, turns - silent, cut, passed, steps)
+
+
+def _without(ended: Ints, following: Ints, *arrays: Ints) -> list[Ints]:
+    """Drop the dialogues that ended, in place. The last ones move into their rows, so the cost is theirs alone."""
+    left = len(following) - len(ended)
+    if ended.size:
+        movers = left + (following[left:] >= 0).nonzero()[0]
+        for array in arrays:
+            array[ended[: len(movers)]] = array[movers]
+    return [array[:left] for array in arrays]

@@ -31,7 +31,7 @@ def turn(speaker: str, cell: str) -> Turn:
         # An utterance in this column would pass for the name of an act, and be stored.
         if _PROSE.search(name) or _PROSE.search(slot):
             raise InputError(f"{excerpt(cell)} reads like text, not like acts such as inform(city=Rome)|affirm")
-    return Turn(who, checked_acts(*acts))
+    return Turn(who, checked_acts(tuple(acts)))
 
 
 def _listed(cell: str) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ def _regular_turns(record: Any) -> Turns | None:
         speakers = [turn["speaker"] for turn in turns if type(turn["acts"]) is list]
         opening: list[tuple[str, ...]] = [()] if speakers[0] == "user" else []
         if len(speakers) == len(turns) and speakers == _ALTERNATING[len(opening) : len(opening) + len(turns)]:
-            return tuple(opening + [checked_acts(*turn["acts"]) for turn in turns])
+            return tuple(opening + [checked_acts(tuple(turn["acts"])) for turn in turns])
     except (LookupError, TypeError, InputError):
         pass
     return None
