@@ -1,12 +1,13 @@
 """An A-PFSBA's parameters: how often each edge was taken."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Floats, Ints, distinct, padded
+from apfsba.automaton.arrays import Flags, Floats, Ints, distinct, padded
 from apfsba.automaton.space import Space
 
 
@@ -30,6 +31,11 @@ class Automaton:
             if edges is not None:
                 total += np.bincount(edges, minlength=size)
         return Automaton(self.space, *counts)
+
+    def real_part(self, keep: Callable[[Ints], Flags]) -> "Automaton":
+        """The real counts of the edges whose source states pass a test."""
+        kept = self.real * keep(self.space.ends(np.arange(len(self.real)))[0])
+        return Automaton(self.space, kept, np.zeros_like(kept))
 
     def edges(self) -> Ints:
         return np.flatnonzero(self.real + self.simulated)

@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from apfsba.automaton.arrays import Flags, Floats, Ints, Options, bounds_of, spans
-from apfsba.automaton.index import Index
 from apfsba.automaton.space import SYMBOL_BITS, Space
+
+_MIXED_AT_ONCE = 1_000  # More states than this cost memory, and time for want of cache.
 
 
 @dataclass(frozen=True)
@@ -37,19 +38,19 @@ class Distributions:
 
     def find(self, rows: Ints, symbols: Ints) -> Ints:
         """The entry of each symbol in its row, or -1. The two arrays are broadcast together."""
-        keys = rows << SYMBOL_BITS | symbols
-        index, entries = self._lookup
-        return entries[index.find(keys.ravel())].reshape(keys.shape)
+        wanted, (keys, entries) = rows << SYMBOL_BITS | symbols, self._sorted
+        places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+        return np.where(keys[places] == wanted, entries[places], -1)
 
     def probability(self, rows: Ints, symbols: Ints) -> Floats:
         entries = self.find(rows, symbols)
         return np.where(entries < 0, 0, self.entries.value[entries])
 
     @cached_property
-    def _lookup(self) -> tuple[Index, Ints]:
-        index, entries = Index(), np.full(len(self.entries.value) + 1, -1)
-        entries[index.add(self.entries.owner << SYMBOL_BITS | self.entries.symbol)] = np.arange(len(entries) - 1)
-        return index, entries
+    def _sorted(self) -> tuple[Ints, Ints]:
+        keys = self.entries.owner << SYMBOL_BITS | self.entries.symbol
+        order = keys.argsort(kind="stable")
+        return keys[order], order
 
 
 class Smoothed(Protocol):
@@ -72,6 +73,10 @@ def probability(model: Smoothed, states: Ints, symbols: Ints) -> Floats:
 
 def mix(space: Space, table: Distributions, rows: Ints, weights: Floats) -> Options:
     """Add up weighted rows, given as in `Smoothed.mixture`. Each symbol then stands once, in sorted order."""
+    if len(rows) > _MIXED_AT_ONCE:
+        half = len(rows) // 2
+        first, rest = mix(space, table, rows[:half], weights[:half]), mix(space, table, rows[half:], weights[half:])
+        return Options(*map(np.concatenate, zip(first, rest._replace(owner=rest.owner + half), strict=True)))
     used = np.flatnonzero(weights)
     owner, symbols, values = table.options(rows.ravel()[used])
     return summed(space, Options((used // rows.shape[1])[owner], symbols, values * weights.ravel()[used][owner]))

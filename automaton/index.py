@@ -43,7 +43,7 @@ class Index:
             ids[missing] = known + new.searchsorted(wanted)
             self.keys.reserve(known + len(new) + 1)
             self.keys.extend(new)
-            if 5 * len(self) > len(self._slots):
+            if 3 * len(self) > len(self._slots):
                 self._rebuild()
             else:
                 self._place(known)
@@ -55,7 +55,7 @@ class Index:
         return mixed.view(np.int64)
 
     def _rebuild(self) -> None:
-        bits = max(12, (10 * len(self)).bit_length())
+        bits = max(12, (5 * len(self)).bit_length())
         self._shift = np.uint64(64 - bits)
         self._slots = np.full(1 << bits, -1, np.int32)  # (slot,) The id held there, or -1.
         self._place(0)

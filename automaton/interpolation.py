@@ -62,10 +62,11 @@ class Interpolated:
         edges = np.flatnonzero(automaton.real)
         sources, symbols = space.ends(edges)
         self._index = Index()
-        rows = self._index.add(self._keys(space.parts(sources)).ravel())
+        states, places = np.unique(sources, return_inverse=True)
         counts = automaton.real[edges].astype(np.float64)
-        pooled = summed(space, Options(rows, symbols.repeat(len(VIEWS)), counts.repeat(len(VIEWS))))
-        self.table = Distributions.of(pooled, len(self._index))
+        keys = self._keys(space.parts(states)).T
+        pooled = [summed(space, Options(self._index.add(view.copy())[places], symbols, counts)) for view in keys]
+        self.table = Distributions.of(Options(*map(np.concatenate, zip(*pooled, strict=True))), len(self._index))
         self.weigh(gates)
 
     def weigh(self, gates: ArrayLike) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from apfsba.automaton.arrays import Ints
 from apfsba.automaton.calls import Calls
 from apfsba.automaton.counts import Automaton
@@ -51,6 +53,12 @@ class Model:
 
     def with_simulated(self, edges: Ints) -> "Model":
         return replace(self, manager=self.manager.merge(simulated=edges))
+
+    def sharing(self, other: "Model") -> "Model":
+        """This model, with whatever the other has made from the same real counts in the same space."""
+        pairs = (self.manager, other.manager), (self.user, other.user)
+        same = all(np.array_equal(np.trim_zeros(a.real, "b"), np.trim_zeros(b.real, "b")) for a, b in pairs)
+        return replace(self, _from_real=other._from_real) if same and self.fitted == other.fitted else self
 
     def from_real(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Something that follows from the real counts alone. It is made once, and outlives online learning."""

@@ -1,51 +1,95 @@
-"""The distance G between states, and the search for the nearest one (the paper's Eq. 1)."""
+"""The distance G between states, and the search for the nearest one (the paper's Eq. 1).
 
+G = Levenshtein on the system's acts + Levenshtein on the user's + λ × the attributes that differ.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from apfsba.automaton.arrays import Floats, Ints
+from apfsba.automaton.arrays import Column, Floats, Ints, Options, bounds_of, distinct, spans
 from apfsba.automaton.space import Parts, Space
 
-_CELLS = 1 << 19  # Distances held at once, so that they stay in the processor's cache.
+_CELLS = 1 << 18  # Distances added up at once, so that they stay in the processor's cache.
+_KEPT_BYTES = 1 << 23
+_MANY = 10_000  # With more candidates than this, it pays to look among the close attribute sets first.
+_QUERIES = 256
+
+
+class _Term:
+    """One term of G, from symbols or attribute sets to the candidates."""
+
+    def __init__(self, ids: Ints, measure: Callable[[Ints, Ints], NDArray[Any]], dtype: DTypeLike) -> None:
+        self.values, self.places = np.unique(ids, return_inverse=True)  # (value,), and (candidate,) into those.
+        self._measure, self._rows, self._slots = measure, Column(dtype, width=len(ids)), Column(fill=-1)
+
+    def to_values(self, asked: Ints) -> NDArray[Any]:
+        """(query, value)"""
+        return self._measure(asked, self.values).astype(self._rows.data.dtype)
+
+    def to_all(self, asked: Ints) -> NDArray[Any]:
+        """(query, candidate) Recent rows are kept."""
+        slots = self._slots.reserve(asked.max() + 1).take(asked)
+        if slots.min() < 0:
+            if self._rows.used.nbytes > _KEPT_BYTES:
+                self._rows.size = 0
+                self._slots.data[:] = slots[:] = -1
+            new = distinct(asked[slots < 0])
+            self._slots.data[new] = self._rows.size + np.arange(len(new))
+            self._rows.extend(self.to_values(new).take(self.places, axis=1))
+            slots = self._slots.data.take(asked)
+        return self._rows.data.take(slots, axis=0)
+
+
+def _differing(space: Space, weight: float, rows: Ints, columns: Ints) -> NDArray[Any]:
+    words = space.attribute_words
+    weighted: NDArray[Any] = weight * np.bitwise_count(words[rows][:, None] ^ words[columns]).sum(axis=2)
+    return weighted
 
 
 class Candidates:
     """States that others may borrow from. Of those equally near, the first in the list wins."""
 
     def __init__(self, space: Space, states: Parts, attribute_weight: float) -> None:
-        self._space, self._weight, self._size = space, attribute_weight, len(states.turn)
-        # For system symbols, user symbols and attribute sets: the distinct ids, and each candidate's place in them.
-        self._values = [np.unique(part, return_inverse=True) for part in states[1:]]
+        small = attribute_weight % 1 == 0 and attribute_weight * len(space.task.attributes) < 2**15
+        dtype, self._size, self._weight = np.uint16 if small else np.float64, len(states.turn), attribute_weight
+        self._system, self._user = (_Term(ids, space.alphabet.distances, dtype) for ids in (states.system, states.user))
+        self._attributes = _Term(states.attributes, partial(_differing, space, attribute_weight), dtype)
 
     def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         """For each query, the position of the nearest candidate, and G."""
-        order = np.lexsort((queries.system, queries.attributes))
-        found, distances = np.empty(len(order), np.int64), np.empty(len(order))
+        todo = queries.attributes.argsort()
+        found, distances = np.empty(len(todo), np.int64), np.full(len(todo), np.inf)
+        if self._size > _MANY and self._weight:
+            for chunk in np.array_split(todo, len(todo) // _QUERIES + 1):
+                owners, positions, scores = self._among_close(queries.at(chunk))
+                found[chunk[owners]], distances[chunk[owners]] = positions, -scores
+            todo = todo[distances[todo] >= 2 * self._weight]  # Any candidate that was passed over is this far.
         step = max(1, _CELLS // self._size)
-        for start in range(0, len(order), step):
-            chunk = order[start : start + step]
-            g = self.distances(queries.at(chunk))
+        for start in range(0, len(todo), step):
+            chunk = todo[start : start + step]
+            g = self._system.to_all(queries.system[chunk])
+            g += self._user.to_all(queries.user[chunk])
+            g += self._attributes.to_all(queries.attributes[chunk])
             found[chunk] = best = g.argmin(axis=1)
             distances[chunk] = g[np.arange(len(chunk)), best]
         return found, distances
 
-    def distances(self, queries: Parts) -> NDArray[Any]:
-        """(query, candidate) G = Levenshtein on system acts + on user acts + λ × the attributes that differ."""
-        terms: list[tuple[NDArray[Any], Ints, Ints]] = []
-        for part, (asked, (values, places)) in enumerate(zip(queries[1:], self._values, strict=True)):
-            asked, rows = np.unique(asked, return_inverse=True)
-            table = self._space.alphabet.distances(asked, values) if part < 2 else self._differing(asked, values)
-            terms.append((table, rows, places))
-        dtype: Any = (
-            np.uint8 if self._weight % 1 == 0 and sum(table.max() for table, _, _ in terms) < 256 else np.float64
-        )
-        system, user, attributes = (table.astype(dtype).take(places, axis=1)[rows] for table, rows, places in terms)
-        g: NDArray[Any] = system + user + attributes
-        return g
+    def _among_close(self, queries: Parts) -> Options:
+        """The nearest candidate, and -G, among those that differ in one attribute at most."""
+        by_set, bounds = self._by_attributes
+        attributes = self._attributes.to_values(queries.attributes)
+        asking, sets = (attributes <= self._weight).nonzero()
+        pairs, positions = spans(bounds, sets)
+        owner, positions = np.divmod(np.sort(asking[pairs] * self._size + by_set[positions]), self._size)
+        terms = (self._system, queries.system), (self._user, queries.user)
+        system, user = (term.to_values(asked)[owner, term.places[positions]] for term, asked in terms)
+        g = system + user + attributes[owner, self._attributes.places[positions]]
+        return Options(owner, positions, -g.astype(np.float64)).best()
 
-    def _differing(self, rows: Ints, columns: Ints) -> Floats:
-        words = self._space.attribute_words
-        weighted: Floats = self._weight * np.bitwise_count(words[rows][:, None] ^ words[columns]).sum(axis=2)
-        return weighted
+    @cached_property
+    def _by_attributes(self) -> tuple[Ints, Ints]:
+        return self._attributes.places.argsort(), bounds_of(self._attributes.places, len(self._attributes.values))

@@ -3,6 +3,7 @@
 Command modules import their work and their views only when they run, so that no command pays for another's.
 """
 
+import gc
 import io
 import os
 import sys
@@ -45,6 +46,7 @@ def build_parser() -> ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices here are too small for threads to pay.
+    gc.set_threshold(100_000)  # Imports and logs make many objects and few cycles.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     args = build_parser().parse_args(argv)

@@ -82,7 +82,7 @@ class Candidate:
     def measure_rival(self, version: Version, model: Model) -> tuple[Evidence, Result]:
         """An earlier version, with the same users and seeds as the candidate."""
         seed = self.model.settings.seed
-        found = evaluate(Manager(model, version.policy), self.judges.users, self._size, seed)
+        found = evaluate(Manager(model.sharing(self.model), version.policy), self.judges.users, self._size, seed)
         return self._evidence(found, version.policy, version.simulated), self.judges.result(version.policy, seed, found)
 
     def _evidence(self, judged: Evaluation, policy: str, simulated: int) -> Evidence:

@@ -14,6 +14,7 @@ from apfsba.automaton.distributions import mix
 from apfsba.automaton.interpolation import ALL, MILESTONES, VIEWS, Interpolated, View
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Parts
+from apfsba.corpus.dialogue import SYSTEM
 
 _SIMILAR = np.array([view in (View(False, False, ALL), View(True, False, MILESTONES)) for view in VIEWS])
 """States are similar if they have the same attributes, or the same milestones and the same user symbol."""
@@ -35,7 +36,9 @@ def prompt_keys(states: Parts) -> Ints:
 class Lookahead:
     def __init__(self, model: Model) -> None:
         self._space, self._world = model.space, model.interpolated
-        self._logged = Interpolated(model.manager, model.gates)
+        self._logged = Interpolated(
+            model.manager.real_part(lambda states: model.space.parts(states).turn == SYSTEM), model.gates
+        )
         logged, world = self._logged.table, self._world.table
         self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
         self._heard = world.only(world.entries.value > _NEGLIGIBLE / 4)

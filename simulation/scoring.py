@@ -28,9 +28,10 @@ def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
     majority[:, 1:, 0] = -1e3
     bigram = majority.copy()
     bigram[:, VIEWS.index(View(True, False, NONE))] = 0, 1, -1
-    real = Automaton(model.space, automaton.real, 0 * automaton.real)
-    past_opening = model.space.ends(np.arange(len(real.real)))[0] != START
-    later = Automaton(model.space, real.real * past_opening, real.simulated)
+    real, later = (
+        automaton.real_part(lambda states: states >= START),
+        automaton.real_part(lambda states: states > START),
+    )
     scored = later if (model.space.parts(model.space.ends(later.edges())[0]).turn == SYSTEM).any() else real
     return {
         "majority": Interpolated(scored, majority),

@@ -4,11 +4,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import calls_of, corpora, model_of, named, state_after
 
+from apfsba.automaton import nearest
 from apfsba.automaton.arrays import Options
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.draws import POINTS, Draws
 from apfsba.automaton.index import Index
+from apfsba.automaton.space import Space
+from apfsba.automaton.transitions import Transitions
 from apfsba.corpus.errors import InputError
+from apfsba.corpus.example import generate
+from apfsba.corpus.task_file import load_task
 from apfsba.policies.manager import Manager
 
 WORKED = ["ask / give / order", "ask / give / order", "ask / give", "ask / huh / ask / give / order", "ask"]
@@ -21,8 +28,8 @@ def probabilities(model, text, smoothed=None):
 
 def borrowed(model, text):
     state, transitions = state_after(model, text)[0], model.transitions
-    (nearest,) = model.space.describe(transitions.states[transitions.rows(state)])
-    return nearest[1:], transitions.distances(state)[0]
+    (lender,) = model.space.describe(transitions.states[transitions.rows(state)])
+    return lender[1:], transitions.distances(state)[0]
 
 
 def test_probabilities_are_those_worked_by_hand():
@@ -34,7 +41,7 @@ def test_probabilities_are_those_worked_by_hand():
 
 
 @pytest.mark.parametrize(
-    ("weight", "nearest", "distance"),
+    ("weight", "lender", "distance"),
     [
         # (ask | huh, zap | known) is 1 + λ from (ask | huh | nothing), and 2 from (ask | give | known).
         (0.5, (("ask",), ("huh",), ()), 1.5),
@@ -43,8 +50,8 @@ def test_probabilities_are_those_worked_by_hand():
         (1, (("ask",), ("give",), ("known",)), 2),
     ],
 )
-def test_the_distance_g(weight, nearest, distance):
-    assert borrowed(model_of(WORKED, attribute_weight=weight), "ask / give / ask / huh+zap") == (nearest, distance)
+def test_the_distance_g(weight, lender, distance):
+    assert borrowed(model_of(WORKED, attribute_weight=weight), "ask / give / ask / huh+zap") == (lender, distance)
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -79,8 +86,8 @@ def test_simulated_counts_are_capped_except_under_paper(paper, share):
 
 
 def test_the_interpolated_user_allows_what_the_nearest_state_forbids():
-    nearest, interpolated = (model_of(WORKED, paper=paper) for paper in (True, False))
-    assert probabilities(nearest, "ask / huh / ask", nearest.world) == {"give": 1}
+    paper, interpolated = (model_of(WORKED, paper=paper) for paper in (True, False))
+    assert probabilities(paper, "ask / huh / ask", paper.world) == {"give": 1}
     assert 0 < probabilities(interpolated, "ask / huh / ask", interpolated.world)["huh"] < 0.5
 
 
@@ -107,6 +114,19 @@ def test_merge_order_does_not_matter(texts, random):
     for text in shuffled[1:]:
         piecemeal = piecemeal.merge(calls_of(piecemeal.space, [text]).edges)
     assert piecemeal.export() == whole.manager.export()
+
+
+@pytest.mark.parametrize("weight", [1, 0.3, 4])
+def test_the_shortcut_for_many_candidates_finds_the_same_ones(weight, monkeypatch):
+    space = Space(load_task("bus"))
+    known, met = (Calls.of(space, [one.turns for one in generate(100, seed)]).edges for seed in (0, 1))
+    states, automaton = space.ends(met)[0], Automaton(space).merge(known)
+    plain = Transitions(automaton, weight)
+    expected = plain.rows(states).tolist(), plain.distances(states).tolist()
+    monkeypatch.setattr(nearest, "_MANY", 0)
+    monkeypatch.setattr(nearest, "_KEPT_BYTES", 0)
+    quick = Transitions(automaton, weight)
+    assert (quick.rows(states).tolist(), quick.distances(states).tolist()) == expected
 
 
 def test_hundreds_of_attributes_count_in_the_distance():
