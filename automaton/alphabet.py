@@ -1,6 +1,6 @@
 """Both speakers' symbols, numbered."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -74,8 +74,9 @@ class Alphabet:
             self._ranks = np.argsort(sorted(range(len(self)), key=self.symbols.__getitem__))
         return self._ranks
 
-    def distances(self, rows: Ints, columns: Ints) -> Ints:
-        """Levenshtein distances, in acts, between two lists of symbols."""
-        left, right = ([self._words[i] for i in ids.tolist()] for ids in (rows, columns))
-        found: Ints = cdist(left, right, scorer=Levenshtein.distance, dtype=np.int32)
-        return found
+    def distances_to(self, symbols: Ints) -> Callable[[Ints], Ints]:
+        """A function that gives the Levenshtein distance, in acts, from any symbols to each of these."""
+        words = [self._words[i] for i in symbols.tolist()]
+        return lambda ids: cdist(
+            [self._words[i] for i in ids.tolist()], words, scorer=Levenshtein.distance, dtype=np.int32
+        )

@@ -14,21 +14,26 @@ from apfsba.automaton.arrays import Column, Floats, Ints, Options, bounds_of, di
 from apfsba.automaton.space import Parts, Space
 
 _CELLS = 1 << 18  # Distances added up at once, so that they stay in the processor's cache.
-_KEPT_BYTES = 1 << 23
-_MANY = 10_000  # With more candidates than this, it pays to look among the close attribute sets first.
+_KEPT_BYTES = 1 << 25
+# It pays to look among the close attribute sets first if there are many candidates, and many to a set.
+_MANY, _SHARING = 5_000, 8
 _QUERIES = 256
+
+
+Measure = Callable[[Ints], NDArray[Any]]
+"""From some ids to (id, value) distances."""
 
 
 class _Term:
     """One term of G, from symbols or attribute sets to the candidates."""
 
-    def __init__(self, ids: Ints, measure: Callable[[Ints, Ints], NDArray[Any]], dtype: DTypeLike) -> None:
+    def __init__(self, ids: Ints, measure_to: Callable[[Ints], Measure], dtype: DTypeLike) -> None:
         self.values, self.places = np.unique(ids, return_inverse=True)  # (value,), and (candidate,) into those.
-        self._measure, self._rows, self._slots = measure, Column(dtype, width=len(ids)), Column(fill=-1)
+        self._measure, self._rows, self._slots = measure_to(self.values), Column(dtype, width=len(ids)), Column(fill=-1)
 
     def to_values(self, asked: Ints) -> NDArray[Any]:
         """(query, value)"""
-        return self._measure(asked, self.values).astype(self._rows.data.dtype)
+        return self._measure(asked).astype(self._rows.data.dtype, copy=False)
 
     def to_all(self, asked: Ints) -> NDArray[Any]:
         """(query, candidate) Recent rows are kept."""
@@ -44,10 +49,16 @@ class _Term:
         return self._rows.data.take(slots, axis=0)
 
 
-def _differing(space: Space, weight: float, rows: Ints, columns: Ints) -> NDArray[Any]:
-    words = space.attribute_words
-    weighted: NDArray[Any] = weight * np.bitwise_count(words[rows][:, None] ^ words[columns]).sum(axis=2)
-    return weighted
+def _differing(space: Space, weight: float, sets: Ints) -> Measure:
+    columns = space.attribute_words[sets].T.copy()
+
+    def measure(asked: Ints) -> NDArray[Any]:
+        counts = np.zeros((len(asked), len(sets)), np.uint16)
+        for word, column in zip(space.attribute_words[asked].T, columns, strict=True):
+            counts += np.bitwise_count(word[:, None] ^ column)
+        return counts if weight == 1 else float(weight) * counts
+
+    return measure
 
 
 class Candidates:
@@ -56,14 +67,16 @@ class Candidates:
     def __init__(self, space: Space, states: Parts, attribute_weight: float) -> None:
         small = attribute_weight % 1 == 0 and attribute_weight * len(space.task.attributes) < 2**15
         dtype, self._size, self._weight = np.uint16 if small else np.float64, len(states.turn), attribute_weight
-        self._system, self._user = (_Term(ids, space.alphabet.distances, dtype) for ids in (states.system, states.user))
+        self._system, self._user = (
+            _Term(ids, space.alphabet.distances_to, dtype) for ids in (states.system, states.user)
+        )
         self._attributes = _Term(states.attributes, partial(_differing, space, attribute_weight), dtype)
 
     def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         """For each query, the position of the nearest candidate, and G."""
         todo = queries.attributes.argsort()
         found, distances = np.empty(len(todo), np.int64), np.full(len(todo), np.inf)
-        if self._size > _MANY and self._weight:
+        if self._size > _MANY + _SHARING * len(self._attributes.values) and self._weight:
             for chunk in np.array_split(todo, len(todo) // _QUERIES + 1):
                 owners, positions, scores = self._among_close(queries.at(chunk))
                 found[chunk[owners]], distances[chunk[owners]] = positions, -scores

@@ -123,8 +123,8 @@ def test_the_shortcut_for_many_candidates_finds_the_same_ones(weight, monkeypatc
     states, automaton = space.ends(met)[0], Automaton(space).merge(known)
     plain = Transitions(automaton, weight)
     expected = plain.rows(states).tolist(), plain.distances(states).tolist()
-    monkeypatch.setattr(nearest, "_MANY", 0)
-    monkeypatch.setattr(nearest, "_KEPT_BYTES", 0)
+    for name in ("_MANY", "_SHARING", "_KEPT_BYTES"):
+        monkeypatch.setattr(nearest, name, 0)
     quick = Transitions(automaton, weight)
     assert (quick.rows(states).tolist(), quick.distances(states).tolist()) == expected
 
