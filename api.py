@@ -12,8 +12,8 @@ from pathlib import Path
 
 from apfsba.corpus.dialogue import parse_turns
 from apfsba.corpus.errors import InputError
-from apfsba.daemon.conversation import Conversation, Reply
-from apfsba.daemon.roster import POLL_SECONDS, Roster
+from apfsba.daemon.serving.conversation import Conversation, Reply
+from apfsba.daemon.serving.roster import POLL_SECONDS, Roster
 from apfsba.storage.database import Database
 from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
 

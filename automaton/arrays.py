@@ -82,9 +82,14 @@ class Options(NamedTuple):
         return self._replace(value=self.value / np.bincount(self.owner, self.value)[self.owner])
 
     @staticmethod
+    def chained(*parts: "Options") -> "Options":
+        """One part's entries after another's."""
+        return Options(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @staticmethod
     def joined(*parts: "Options") -> "Options":
         """All entries by owner, and in the order given within one owner."""
-        together = Options(*map(np.concatenate, zip(*parts, strict=True)))
+        together = Options.chained(*parts)
         return together.where(np.argsort(together.owner, kind="stable"))
 
 

@@ -76,7 +76,7 @@ def mix(space: Space, table: Distributions, rows: Ints, weights: Floats) -> Opti
     if len(rows) > _MIXED_AT_ONCE:
         half = len(rows) // 2
         first, rest = mix(space, table, rows[:half], weights[:half]), mix(space, table, rows[half:], weights[half:])
-        return Options(*map(np.concatenate, zip(first, rest._replace(owner=rest.owner + half), strict=True)))
+        return Options.chained(first, rest._replace(owner=rest.owner + half))
     used = np.flatnonzero(weights)
     owner, symbols, values = table.options(rows.ravel()[used])
     return summed(space, Options((used // rows.shape[1])[owner], symbols, values * weights.ravel()[used][owner]))

@@ -66,7 +66,7 @@ class Interpolated:
         counts = automaton.real[edges].astype(np.float64)
         keys = self._keys(space.parts(states)).T
         pooled = [summed(space, Options(self._index.add(view.copy())[places], symbols, counts)) for view in keys]
-        self.table = Distributions.of(Options(*map(np.concatenate, zip(*pooled, strict=True))), len(self._index))
+        self.table = Distributions.of(Options.chained(*pooled), len(self._index))
         self.weigh(gates)
 
     def weigh(self, gates: ArrayLike) -> None:

@@ -4,18 +4,16 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-
-from apfsba.storage import models, pointers, results
+from apfsba.storage import counts, models, pointers, results, versions
 from apfsba.storage.database import Database
 from benchmarks.corpora import corpora
-from benchmarks.measure import APFSBA, Row, fresh, repeated, run
-from benchmarks.serving import cpu_seconds
+from benchmarks.measure import APFSBA, Row, cpu_seconds, fresh, repeated, run, timed
 
-VERSIONS, IDLE_SECONDS = 10_000, 60
+VERSIONS, CHANGES, IDLE_SECONDS = 10_000, 200, 60
 
 
 def rows(folder: Path) -> Iterator[Row]:
@@ -36,21 +34,23 @@ def rows(folder: Path) -> Iterator[Row]:
             f"{small.seconds:.2f} s, {large.seconds:.2f} s",
             large.mebibytes,
         )
+    size = f"{VERSIONS:,} versions, {many.stat().st_size / 1e6:.0f} MB; one run"
+    for command in ("verify", "backup", "prune --yes"):
+        yield timed(f"`{command}` of {size}", task, *command.split(), "--db", many, runs=1)
     if Path("/proc").exists():
         yield _idle(few, task)
 
 
 def _add_versions(path: Path, last: int) -> None:
-    """Store versions as sessions do, each with 40 counts changed, without simulating or evaluating them."""
-    database, random = Database(path), np.random.default_rng(0)
-    version, model = models.open_version(database, 2)
-    with database.write() as connection:
-        version = models.versions.get(connection, pointers.read(connection).head)
-        found = results.of(connection, version.id, "version")
+    """Repeat the newest version with its results. Each copy stores some of its rows as changes, as a session would."""
+    with Database(path).write() as connection:
+        version = versions.get(connection, pointers.read(connection).head)
+        rows, found = counts.read(connection, version.id), results.of(connection, version.id, "version")
+        columns = {key: value for key, value in asdict(version).items() if key not in ("id", "root", "seal")}
         while version.id < last:
-            changed = model.with_simulated(random.choice(model.manager.edges(), 20))
-            same = {key: getattr(version, key) for key in ("simulated", "making", "users")}
-            version = models.save(connection, changed, version.policy, version, "session", **same)
+            backlog = counts.backlog_after(version.backlog, CHANGES, len(rows))
+            version = versions.add(connection, 1, **columns | {"parent": version.id, "backlog": backlog})
+            counts.write(connection, version.id, rows[:CHANGES] if backlog else rows)
             results.store(connection, version.id, "version", found)
             pointers.change(connection, "session", head=version.id, active=version.id)
 

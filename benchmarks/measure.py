@@ -60,3 +60,11 @@ def timed(what: str, corpus: str, *arguments: object, runs: int = RUNS) -> Row:
 def fresh(folder: Path) -> Path:
     """A path for a new database."""
     return Path(tempfile.mkdtemp(dir=folder)) / "apfsba.db"
+
+
+def cpu_seconds(pid: int) -> float:
+    """NaN where there is no /proc."""
+    stat = Path(f"/proc/{pid}/stat")
+    if not stat.exists():
+        return float("nan")
+    return sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")

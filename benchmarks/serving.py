@@ -4,10 +4,9 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -19,6 +18,8 @@ from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.example import converse
 from apfsba.daemon import control
 from apfsba.storage.database import Database
+from benchmarks.corpora import synthetic
+from benchmarks.measure import APFSBA, RUNS, Row, fresh, run
 
 _SCRIPT = """
 local requests, at = {}, 0
@@ -39,13 +40,31 @@ end
 """
 
 
-def api_latency(
-    database: Path, calls: int = 2_000, policy: str | None = None, clock: Callable[[], int] = time.perf_counter_ns
-) -> dict[str, float]:
-    """Microseconds for each `reply` of a service just opened. Many callers use an act that it has never seen.
+def rows(folder: Path) -> Iterator[Row]:
+    run(APFSBA, "init", synthetic(folder, 1_840), "--task", "bus", "--db", database := fresh(folder))
+    run(APFSBA, "learn", "--db", database)
+    for policy in ("plan", "mp"):
+        api = _medians([api_latency(database, policy) for _ in range(RUNS)])
+        measured = (
+            f"median {api['median_us']:.1f} µs, p99 {api['p99_us']:.0f} µs; {api['smoothed']:.0%} at unseen states"
+        )
+        yield Row(f"a decision through the API, `{policy}`", "bus", measured)
+    if shutil.which("wrk"):
+        http = _medians([http_throughput(database) for _ in range(RUNS)])
+        measured = (
+            f"{round(http['requests_per_s'], -1):,.0f}/s, p99 {http['p99_ms']:.1f} ms, {http['failed']:.0f} failed"
+        )
+        yield Row("HTTP requests while the daemon learns", "bus", measured)
+    seconds = np.median([switch_seconds(database) for _ in range(RUNS)])
+    yield Row("from a promotion to the server's first answer", "bus", f"{seconds:.2f} s")
 
-    On a busy machine, `time.thread_time_ns` is the steadier clock.
-    """
+
+def _medians(runs: list[dict[str, float]]) -> dict[str, float]:
+    return {key: float(np.median([one[key] for one in runs])) for key in runs[0]}
+
+
+def api_latency(database: Path, policy: str, calls: int = 2_000) -> dict[str, float]:
+    """Microseconds for each `reply` of a service just opened. Many callers use an act that it has never seen."""
     dialogues, service, times, smoothed = _calls(database, calls, policy), Service(database), [], 0
     for dialogue in dialogues:
         conversation = service.start(policy=policy)
@@ -55,20 +74,16 @@ def api_latency(
                 conversation.hear(acts or ())
                 conversation.say(said)
                 continue
-            start = clock()
+            start = time.perf_counter_ns()
             reply = conversation.reply(acts)
-            times.append(clock() - start)
+            times.append(time.perf_counter_ns() - start)
             smoothed += reply.smoothed
     median, p99 = (np.percentile(times, [50, 99]) / 1_000).tolist()
     return {"decisions": len(times), "smoothed": smoothed / len(times), "median_us": median, "p99_us": p99}
 
 
-def http_throughput(
-    database: Path, seconds: int = 10, connections: int = 4, learning: bool = True
-) -> dict[str, float] | None:
-    """One server process under `wrk` on loopback, with the daemon at work on a copy. None if `wrk` is missing."""
-    if not shutil.which("wrk"):
-        return None
+def http_throughput(database: Path, seconds: int = 10, connections: int = 4) -> dict[str, float]:
+    """One server process under `wrk` on loopback, with the daemon at work on a copy."""
     with tempfile.TemporaryDirectory() as name, ExitStack() as running:
         copy, bodies, script = (Path(name, file) for file in ("copy.db", "bodies.jsonl", "next.lua"))
         Database(database).copy_to(copy)
@@ -77,16 +92,12 @@ def http_throughput(
         script.write_text(_SCRIPT)
         server = running.enter_context(_started("serve", "--port", "0", "--json", "--db", copy))
         url = json.loads(server.stdout.readline())["url"]
-        if learning:
-            running.enter_context(_started("daemon", "--every", "0.1s", "--db", copy))
+        running.enter_context(_started("daemon", "--every", "0.1s", "--db", copy))
         load = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script, url, "--", bodies]
-        before = _cpu_seconds(server.pid)
         last = subprocess.run(load, capture_output=True, text=True, check=True).stdout.splitlines()[-1]
-        cpu = _cpu_seconds(server.pid) - before
     requests, microseconds, failed, median, p99 = map(float, last.split())
     return {
         "requests_per_s": requests / microseconds * 1e6,
-        "requests_per_cpu_s": requests / cpu,
         "failed": failed,
         "median_ms": median / 1_000,
         "p99_ms": p99 / 1_000,
@@ -129,18 +140,10 @@ def _calls(database: Path, calls: int, policy: str | None) -> list[Dialogue]:
 
 @contextmanager
 def _started(*args: str | Path) -> Iterator[subprocess.Popen[str]]:
-    command, quiet = [Path(sys.executable).with_name("apfsba"), *args], subprocess.DEVNULL
+    command, quiet = [APFSBA, *args], subprocess.DEVNULL
     env = os.environ | {"APFSBA_TOKEN": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=quiet, text=True, env=env) as process:
         try:
             yield process
         finally:
             process.terminate()
-
-
-def _cpu_seconds(pid: int) -> float:
-    """NaN where there is no /proc."""
-    stat = Path(f"/proc/{pid}/stat")
-    if not stat.exists():
-        return float("nan")
-    return sum(map(int, stat.read_text().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")

@@ -9,7 +9,7 @@ from apfsba.simulation.backbone import backbone
 from apfsba.simulation.difference import changed_decisions, only_in
 from apfsba.simulation.evaluation import evaluate
 from apfsba.simulation.samples import sample
-from apfsba.simulation.surface import change_figures
+from apfsba.simulation.sweeping.surface import change_figures
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database
 

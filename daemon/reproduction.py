@@ -15,14 +15,14 @@ from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.policies.manager import Manager
-from apfsba.simulation.cells import Figures
 from apfsba.simulation.evaluation import Evaluation, evaluate
-from apfsba.simulation.grid import BASELINE, Grid
 from apfsba.simulation.learning import learn
-from apfsba.simulation.parcel import Parcel
-from apfsba.simulation.surface import FreshRun, change_figures, summarise
+from apfsba.simulation.sweeping.cells import Figures
+from apfsba.simulation.sweeping.grid import BASELINE, Grid
+from apfsba.simulation.sweeping.parcel import Parcel
+from apfsba.simulation.sweeping.surface import FreshRun, change_figures, summarise
+from apfsba.simulation.sweeping.workers import Workers
 from apfsba.simulation.users import Users
-from apfsba.simulation.workers import Workers
 from apfsba.storage.intake import Intake
 
 _CURVE_POINTS = 20

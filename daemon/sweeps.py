@@ -5,11 +5,11 @@ from typing import Any
 
 from apfsba.daemon import groups
 from apfsba.daemon.progress import Progress, counter, silent
-from apfsba.simulation.cells import Figures
-from apfsba.simulation.grid import Grid
-from apfsba.simulation.parcel import Parcel
-from apfsba.simulation.surface import FreshRun, summarise
-from apfsba.simulation.workers import Workers
+from apfsba.simulation.sweeping.cells import Figures
+from apfsba.simulation.sweeping.grid import Grid
+from apfsba.simulation.sweeping.parcel import Parcel
+from apfsba.simulation.sweeping.surface import FreshRun, summarise
+from apfsba.simulation.sweeping.workers import Workers
 from apfsba.storage import models, results, versions
 from apfsba.storage.database import Database
 

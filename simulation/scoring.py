@@ -43,11 +43,8 @@ def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
 def _likeliest(model: Smoothed, states: Ints) -> Ints:
     """Each state's most probable symbol, given that something is said."""
     states, places = np.unique(states, return_inverse=True)
-    found = []
-    for some in np.array_split(states, len(states) // _AT_ONCE + 1):
-        options = mix(model.space, model.table, *model.mixture(some))
-        found.append(options._replace(value=options.value * (options.symbol != END)).best().symbol)
-    return np.concatenate(found)[places]
+    options = mix(model.space, model.table, *model.mixture(states))
+    return options._replace(value=options.value * (options.symbol != END)).best().symbol[places]
 
 
 def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> dict[str, float | None]:

@@ -41,18 +41,24 @@ def read(connection: Connection, version: int) -> Ints:
     return _sorted(np.fromiter(chain.from_iterable(replay(connection, version)), np.int64).reshape(-1, 5))
 
 
-def changes(rows: Ints, before: Ints, backlog: int) -> tuple[Ints, int]:
-    """What to store for a version, given its parent's rows and backlog, and its own backlog.
+def backlog_after(backlog: int, changed: int, rows: int) -> int:
+    """A version's backlog, given its parent's, or 0 if it should be stored whole.
 
     Once the changes to replay outweigh a whole copy, a whole copy is stored. So any version loads in at most twice
     the time of a copy, and the copies never take more space than the changes that led to them.
     """
+    backlog += changed + _VERSION_COST
+    return backlog if backlog <= rows else 0
+
+
+def changes(rows: Ints, before: Ints, backlog: int) -> tuple[Ints, int]:
+    """What to store for a version, given its parent's rows and backlog, and its own backlog."""
     both = np.concatenate([before, rows])
     order = np.lexsort((both[:, SYMBOL], both[:, STATE], both[:, MODEL]))
     changed: Flags = order >= len(before)
     changed[1:] &= (both[order[1:]] != both[order[:-1]]).any(axis=1)
-    backlog += int(changed.sum()) + _VERSION_COST
-    return (both[order[changed]], backlog) if len(before) and backlog <= len(rows) else (rows, 0)
+    backlog = backlog_after(backlog, int(changed.sum()), len(rows))
+    return both[order[changed]] if backlog else rows, backlog
 
 
 def write(connection: Connection, version: int, rows: Ints) -> None:

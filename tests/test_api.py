@@ -13,7 +13,7 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.calls import Calls
 from apfsba.corpus import limits
 from apfsba.corpus.example import generate
-from apfsba.daemon import live, roster
+from apfsba.daemon.serving import live, roster
 from apfsba.policies.registry import POLICIES
 from apfsba.storage.database import Database
 

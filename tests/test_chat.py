@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from apfsba.daemon.typos import corrected
+from apfsba.daemon.serving.typos import corrected
 
 KNOWN = ["affirm", "bye", "inform(departure)", "inform(day=monday)", "request(fare)", "request(time)"]
 

@@ -18,8 +18,8 @@ from apfsba.corpus.example import generate
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task_file import load_task, parse_task
 from apfsba.daemon import founding
-from apfsba.daemon.openapi import BODY_BYTES
 from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.serving.openapi import BODY_BYTES
 from apfsba.policies.manager import Manager
 from apfsba.policies.registry import POLICIES
 from apfsba.simulation.simulator import Simulator

@@ -7,12 +7,12 @@ import pytest
 
 from apfsba.daemon.sweeps import sweep
 from apfsba.policies.manager import Manager
-from apfsba.simulation import cells
 from apfsba.simulation.evaluation import evaluate
-from apfsba.simulation.grid import Grid
-from apfsba.simulation.parcel import Parcel
+from apfsba.simulation.sweeping import cells
+from apfsba.simulation.sweeping.grid import Grid
+from apfsba.simulation.sweeping.parcel import Parcel
+from apfsba.simulation.sweeping.workers import Workers
 from apfsba.simulation.users import Users
-from apfsba.simulation.workers import Workers
 from apfsba.storage import models
 from apfsba.storage.database import Database
 
@@ -114,7 +114,7 @@ def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli):
 
 def test_a_cluster_with_no_workers_is_refused(db, cli, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("apfsba.simulation.workers._CONNECT_SECONDS", 1)
+    monkeypatch.setattr("apfsba.simulation.sweeping.workers._CONNECT_SECONDS", 1)
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address=None) as cluster:
         assert "has no workers" in cli.error("sweep", *SMALL, "--cluster", cluster.scheduler_address)
 

@@ -9,7 +9,7 @@ from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import note, progress_bar, show
 
 if TYPE_CHECKING:
-    from apfsba.simulation.grid import Grid
+    from apfsba.simulation.sweeping.grid import Grid
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +40,7 @@ def _add_grid(parser: ArgumentParser) -> None:
 
 
 def _grid(args: Namespace, copies: int) -> "Grid":
-    from apfsba.simulation.grid import Grid
+    from apfsba.simulation.sweeping.grid import Grid
 
     return Grid.parse(args.policy or ("mpp", "ap", "tcp"), args.depths, args.betas, copies)
 
@@ -52,7 +52,7 @@ def sweep(args: Namespace) -> None:
     """
     from apfsba.cli.views import sweep as views
     from apfsba.daemon import sweeps
-    from apfsba.simulation.workers import Workers
+    from apfsba.simulation.sweeping.workers import Workers
 
     grid, workers = _grid(args, len(args.version) or 1), Workers(args.jobs, args.cluster)
     database = arguments.open_database(args)
@@ -71,7 +71,7 @@ def reproduce(args: Namespace) -> None:
     from apfsba.cli.views import paper, paper_csv
     from apfsba.corpus.task_file import load_task
     from apfsba.daemon import reproduction
-    from apfsba.simulation.workers import Workers
+    from apfsba.simulation.sweeping.workers import Workers
 
     task, grid, workers = load_task(args.task), _grid(args, 2), Workers(args.jobs, args.cluster)
     if args.out:

@@ -44,7 +44,7 @@ def serve(args: Namespace) -> None:
 
     It follows promotions and rollbacks as they happen. The page /docs describes the requests.
     """
-    from apfsba.daemon import server
+    from apfsba.daemon.serving import server
 
     def announce(url: str, port: int) -> None:
         print(json.dumps({"url": url, "port": port}) if args.json else f"listening on {url}", flush=True)

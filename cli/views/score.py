@@ -21,5 +21,8 @@ def scores(result: dict[str, Any]) -> View:
         add_row(shown, name, *cells, style="bold" if figures is result else None)
     yield shown
     if result["trained_on"]:
-        yield line(f"{result['trained_on']:,} of these have the ids of training dialogues, which flatters the figures.", "yellow")
+        yield line(
+            f"{result['trained_on']:,} of these have the ids of training dialogues, which flatters the figures.",
+            "yellow",
+        )
     yield line(_DEFINITIONS, "dim")

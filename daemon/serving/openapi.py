@@ -5,7 +5,7 @@ from typing import Any
 
 from apfsba.corpus import limits
 from apfsba.corpus.dialogue import ROLES, SPEAKERS
-from apfsba.daemon.live import REASONS
+from apfsba.daemon.serving.live import REASONS
 
 BODY_BYTES = 256 * 1024
 Schema = dict[str, Any]

@@ -10,8 +10,9 @@ from apfsba.automaton.space import START
 from apfsba.corpus import limits
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turns, describe
 from apfsba.corpus.errors import InputError
-from apfsba.daemon import control, explanation
-from apfsba.daemon.live import Acts, LiveManager
+from apfsba.daemon import control
+from apfsba.daemon.serving import explanation
+from apfsba.daemon.serving.live import Acts, LiveManager
 from apfsba.storage.database import Database
 
 

@@ -10,7 +10,7 @@ from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.policies.manager import Decisions, Manager
 from apfsba.simulation.evaluation import evaluate
-from apfsba.simulation.parcel import Parcel
+from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.users import Users
 
 Figures = dict[str, Any]

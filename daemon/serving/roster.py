@@ -10,7 +10,7 @@ from typing import NoReturn
 from apfsba.corpus import limits
 from apfsba.corpus.acts import check_text
 from apfsba.corpus.errors import InputError
-from apfsba.daemon.live import LiveManager
+from apfsba.daemon.serving.live import LiveManager
 from apfsba.policies.registry import parse_spec
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from apfsba.daemon.conversation import Reply
-from apfsba.daemon.live import REASONS
-from apfsba.daemon.roster import Roster
+from apfsba.daemon.serving.conversation import Reply
+from apfsba.daemon.serving.live import REASONS
+from apfsba.daemon.serving.roster import Roster
 from apfsba.storage import dialogues, results
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Options, distinct
 from apfsba.automaton.distributions import mix
-from apfsba.daemon.live import Acts, LiveManager
+from apfsba.daemon.serving.live import Acts, LiveManager
 
 
 def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from importlib import import_module
 
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.simulation.cells import Figures, Job, measure
-from apfsba.simulation.parcel import Parcel
+from apfsba.simulation.sweeping.cells import Figures, Job, measure
+from apfsba.simulation.sweeping.parcel import Parcel
 
 _CELLS_IN_JOB = 16
 _DIALOGUES_IN_JOB = 2_000_000  # So that an interruption loses little.

@@ -16,13 +16,14 @@ from starlette.types import ASGIApp
 
 from apfsba.corpus.dialogue import from_record, parse_turns
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.daemon import control, openapi
-from apfsba.daemon.access import Access
-from apfsba.daemon.conversation import Conversation, Reply
-from apfsba.daemon.live import LiveManager
-from apfsba.daemon.metrics import Metrics
-from apfsba.daemon.openapi import BODY_BYTES
-from apfsba.daemon.roster import Roster
+from apfsba.daemon import control
+from apfsba.daemon.serving import openapi
+from apfsba.daemon.serving.access import Access
+from apfsba.daemon.serving.conversation import Conversation, Reply
+from apfsba.daemon.serving.live import LiveManager
+from apfsba.daemon.serving.metrics import Metrics
+from apfsba.daemon.serving.openapi import BODY_BYTES
+from apfsba.daemon.serving.roster import Roster
 from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
 
 _STATUS = ((ConflictError, 409), (UnknownVersionError, 404), (StorageError, 503), (InputError, 422))

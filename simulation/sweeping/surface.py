@@ -6,9 +6,9 @@ from typing import Any
 from apfsba.automaton.model import Model
 from apfsba.corpus import limits
 from apfsba.policies.manager import Manager
-from apfsba.simulation.cells import Figures
 from apfsba.simulation.evaluation import Change, Evaluation, evaluate
-from apfsba.simulation.grid import BASELINE, Grid
+from apfsba.simulation.sweeping.cells import Figures
+from apfsba.simulation.sweeping.grid import BASELINE, Grid
 from apfsba.simulation.users import Users
 
 _FRESH_TIMES = 5

@@ -11,9 +11,9 @@ from collections.abc import Callable
 import uvicorn
 
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.daemon.access import is_loopback
-from apfsba.daemon.roster import POLL_SECONDS, Roster
-from apfsba.daemon.routes import application
+from apfsba.daemon.serving.access import is_loopback
+from apfsba.daemon.serving.roster import POLL_SECONDS, Roster
+from apfsba.daemon.serving.routes import application
 from apfsba.storage.database import Database
 
 log = logging.getLogger("apfsba")

@@ -1,0 +1,1 @@
+"""Answering live conversations, from Python and over HTTP."""

@@ -1,0 +1,1 @@
+"""Grids of configurations, and the workers that evaluate them."""
