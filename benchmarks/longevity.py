@@ -11,7 +11,7 @@ from statistics import median
 from apfsba.storage import counts, models, pointers, results, versions
 from apfsba.storage.database import Database
 from benchmarks.corpora import corpora
-from benchmarks.measure import APFSBA, Row, cpu_seconds, fresh, repeated, run, timed
+from benchmarks.measure import APFSBA, Row, cpu_seconds, fresh, repeated, run
 
 VERSIONS, CHANGES, IDLE_SECONDS = 10_000, 200, 60
 
@@ -32,11 +32,10 @@ def rows(folder: Path) -> Iterator[Row]:
             f"`{name}` at 10 and {VERSIONS:,} versions",
             task,
             f"{small.seconds:.2f} s, {large.seconds:.2f} s",
-            large.mebibytes,
         )
     size = f"{VERSIONS:,} versions, {many.stat().st_size / 1e6:.0f} MB; one run"
     for command in ("verify", "backup", "prune --yes"):
-        yield timed(f"`{command}` of {size}", task, *command.split(), "--db", many, runs=1)
+        yield Row(f"`{command}` of {size}", task, f"{run(APFSBA, *command.split(), '--db', many).seconds:.1f} s")
     if Path("/proc").exists():
         yield _idle(few, task)
 

@@ -16,7 +16,7 @@ from apfsba.policies.manager import Manager
 from apfsba.policies.registry import parse_spec
 from apfsba.simulation.evaluation import Evaluation, evaluate
 from apfsba.simulation.evidence import FOLDS, CrossValidation, Evidence
-from apfsba.simulation.promotion import best_policy
+from apfsba.simulation.promotion import best_policy, servable
 from apfsba.storage import dialogues, models, results
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.models import FITTED_CALLS
@@ -74,7 +74,8 @@ class Candidate:
                 name: evaluate(manager, group.users, size, seed, advance) for name, group in self.groups.items()
             }
             self._results += [self.groups[name].result(spec, seed, found) for name, found in evaluations.items()]
-            evidence[spec] = self._evidence(evaluations[self.judges.name], spec, self.simulated)
+            if spec in servable(specs):
+                evidence[spec] = self._evidence(evaluations[self.judges.name], spec, self.simulated)
         self.policy = best_policy(evidence)
         self.evidence = evidence[self.policy]
         self._making = {"policies": specs, "evaluation": size, "cross_validated": self._folds is not None}

@@ -15,7 +15,7 @@ from apfsba.simulation.learning import learn
 from apfsba.simulation.users import Users
 
 FOLDS = 3
-_FOLD_LEARNING = 10_000  # With simulated counts capped, more dialogues than this change little in a small corpus.
+_FOLD_LEARNING = 5_000  # With simulated counts capped, more dialogues than this change little in a small corpus.
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class CrossValidation:
 
     def __init__(self, settings: Settings, calls: Calls, in_manager: Flags, in_user: Flags, folds: Ints) -> None:
         self._seed = settings.seed
+        self._found: dict[tuple[str, int, int], list[Evaluation]] = {}
         self._users = [Users.held_out(settings, calls.select(folds == fold)) for fold in range(FOLDS)]
         rests = [folds != fold for fold in range(FOLDS)]
         self._models = {
@@ -55,7 +56,9 @@ class CrossValidation:
         simulated = min(simulated, _FOLD_LEARNING)
         if simulated not in self._models:
             self._models[simulated] = [learn(model, simulated, [self._seed])[0] for model in self._models[0]]
-        return [
-            evaluate(Manager(model, policy), users, max(dialogues // FOLDS, 1), self._seed + 1 + fold)
-            for fold, (model, users) in enumerate(zip(self._models[simulated], self._users, strict=True))
-        ]
+        if (key := (policy, simulated, dialogues)) not in self._found:
+            self._found[key] = [
+                evaluate(Manager(model, policy), users, max(dialogues // FOLDS, 1), self._seed + 1 + fold)
+                for fold, (model, users) in enumerate(zip(self._models[simulated], self._users, strict=True))
+            ]
+        return self._found[key]

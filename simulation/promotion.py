@@ -20,12 +20,17 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def best_policy(evidence: Mapping[str, Evidence]) -> str:
-    """The best configuration, or the first of equals. One that draws at random is served only if no other is listed."""
+def servable(policies: list[str]) -> list[str]:
+    """A configuration that draws at random is served only if no other is listed."""
+    return [policy for policy in policies if not parse_spec(policy).policy.draws] or policies
 
-    def merit(policy: str) -> tuple[bool, float]:
+
+def best_policy(evidence: Mapping[str, Evidence]) -> str:
+    """The best configuration, or the first of equals."""
+
+    def merit(policy: str) -> float:
         tc, adl = evidence[policy].level()
-        return not parse_spec(policy).policy.draws, tc.value - TURN_COST * adl.value
+        return tc.value - TURN_COST * adl.value
 
     return max(evidence, key=merit)
 

@@ -6,7 +6,7 @@ from apfsba.automaton.arrays import Column, Ints, distinct
 from apfsba.automaton.draws import POINT_BITS
 from apfsba.simulation.speakers import Speaker
 
-_CELL_BITS = 8
+_CELL_BITS = 9
 _CELLS = 1 << _CELL_BITS
 _WIDTH = POINT_BITS - _CELL_BITS
 _CELL_ENDS = (np.arange(_CELLS)[:, None] << _WIDTH) + [0, (1 << _WIDTH) - 1]

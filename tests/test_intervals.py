@@ -13,7 +13,7 @@ from apfsba.corpus.task_file import load_task
 from apfsba.policies.manager import Manager
 from apfsba.simulation.evaluation import Evaluation, evaluate
 from apfsba.simulation.evidence import Evidence
-from apfsba.simulation.promotion import best_policy, judge
+from apfsba.simulation.promotion import best_policy, judge, servable
 from apfsba.simulation.users import Users
 
 
@@ -68,6 +68,6 @@ def test_promotion_needs_a_paired_bound_against_active_and_first(candidate, acti
 
 
 def test_the_best_configuration_is_served_and_a_random_one_only_alone():
-    assert best_policy({"mp": evidence(0.9), "rs": evidence(0.99), "plan": evidence(0.92)}) == "plan"
+    assert best_policy({"mp": evidence(0.9), "plan": evidence(0.92)}) == "plan"
     assert best_policy({"mp": evidence(0.9, length=30), "plan": evidence(0.9, length=20)}) == "plan"
-    assert best_policy({"rs": evidence(0.5)}) == "rs"
+    assert (servable(["mp", "rs", "plan"]), servable(["rs"])) == (["mp", "plan"], ["rs"])
