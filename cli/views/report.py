@@ -84,6 +84,8 @@ def _curves(rows: list[Record], groups: list[str]) -> View:
 
 
 def _caveats(report: Record) -> View:
+    if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
+        yield line("This policy learns from real calls alone, so it changes only when more arrive.", "dim")
     if report["judged_by"] == "train":
         yield line("There are no validation dialogues, so the training users stand in for them.", "yellow")
 
