@@ -40,7 +40,7 @@ def reproduce(
 ) -> dict[str, Any]:
     """Split the corpus in half, sweep, learn online, and sweep again. The seed settles the split and all the luck."""
     calls, before = _halves(dialogues, task, Settings.of(paper=True, seed=seed))
-    corpus, users = _statistics(calls, before), Users.training(before)
+    corpus = _statistics(calls, before)
     after, curve = _learning_curve(before, learning, cell_dialogues, seed, progress)
     models = {"before": before, "after": after}
     parcels = {stage: Parcel.of(model) for stage, model in models.items()}
@@ -54,7 +54,7 @@ def reproduce(
 
     workers.run(rows, cell_dialogues, seed, keep)
     progress("measuring the best cells afresh", 0, 0)
-    fresh = {stage: FreshRun(model, users, cell_dialogues, seed) for stage, model in models.items()}
+    fresh = {stage: FreshRun(workers, parcel, cell_dialogues, seed) for stage, parcel in parcels.items()}
     logged = Evaluation(calls.completed().astype(np.int8), calls.lengths().astype(np.int16), np.zeros((2, 0)), {})
     return {
         "task": task.name,
@@ -65,7 +65,9 @@ def reproduce(
         "corpus": corpus,
         "logged": {key: value for key, value in logged.figures().items() if key != "failures"},
         "curve": curve,
-        "learned": change_figures(fresh["after"].baseline.minus(fresh["before"].baseline)),
+        "learned": change_figures(
+            Evaluation.minus(*(fresh[stage].evaluate(BASELINE)[0] for stage in ("after", "before")))
+        ),
         **{
             stage: _sizes(model)
             | summarise(grid, figures[parcels[stage].name], fresh[stage])
@@ -130,4 +132,4 @@ def _learning_curve(
 def _corners(grid: Grid, policy: str, fresh: FreshRun) -> Figures:
     """The longest and most user-aware cell, against the shortest and least."""
     near, far = (grid.cell(policy, grid.depths[end], grid.betas[end]) for end in (0, -1))
-    return {"policy": far, "against": near, **change_figures(fresh.evaluate(far).minus(fresh.evaluate(near)))}
+    return {"policy": far, "against": near, **change_figures(Evaluation.minus(*fresh.evaluate(far, near)))}

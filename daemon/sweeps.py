@@ -70,5 +70,5 @@ def _one(
         "calls": group.tally["calls"],
         "measured": todo,
         "reused": sum(map(len, rows)) - todo,
-        **summarise(grid, figures, FreshRun(model, group.users, dialogues, seed)),
+        **summarise(grid, figures, FreshRun(workers, parcel, dialogues, seed)),
     }

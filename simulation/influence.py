@@ -46,4 +46,5 @@ def influence(world: Smoothed, calls: Calls, batches: Sequence[Batch]) -> Floats
         by_count = (by_entry / table.entries.value - by_row[table.entries.owner]) / table.totals[table.entries.owner]
         return np.bincount(calls.owners(), by_count[real_entries].sum(axis=1)).astype(np.float64)
 
-    return np.stack([slopes(passed), slopes(turns_left)]) / sum(len(batch.finals) for batch in batches)
+    found: Floats = np.stack([slopes(passed), slopes(turns_left)]) / sum(len(batch.finals) for batch in batches)
+    return found.round(8)  # The sums follow the order of the space's ids, which would show in their last bits.

@@ -35,7 +35,7 @@ from apfsba.storage.database import Database
 COMMANDS = ("init", "ingest", "learn", "rollback", "prune", "migration", "serve", "forget", "backup")
 LATE_IMPORTS = (
     *(f"cli.views.{name}" for name in ("changes", "dialogues", "state", "upkeep")),
-    *("corpus.readers.formats", "daemon.remaking", "daemon.server"),
+    *("corpus.readers.formats", "daemon.remaking", "daemon.serving.server"),
 )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.policies.manager import Decisions, Manager
-from apfsba.simulation.evaluation import evaluate
+from apfsba.simulation.evaluation import Evaluation, evaluate
 from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.users import Users
 
@@ -54,10 +54,14 @@ def measure(job: Job) -> tuple[str, dict[str, Figures]]:
         manager = _Recorded(model, cell)
         if not (latest and latest.stands_for(manager)):
             latest, figures = manager, evaluate(manager, users, job.dialogues, job.seed).figures()
-            # Held-out intervals are sums in the order of a space's ids, which shows in their last bits.
-            figures |= {key: [round(end, 8) for end in figures[key]] for key in ("tc_interval", "adl_interval")}
         found[cell] = figures
     return job.parcel.name, found
+
+
+def evaluate_whole(job: Job) -> dict[str, Evaluation]:
+    """Each cell's outcomes dialogue by dialogue, which a paired comparison needs."""
+    model, users = _open(job.parcel)
+    return {cell: evaluate(Manager(model, cell), users, job.dialogues, job.seed) for cell in job.cells}
 
 
 def _open(parcel: Parcel) -> tuple[Model, Users]:

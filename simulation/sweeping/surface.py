@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from apfsba.automaton.model import Model
 from apfsba.corpus import limits
-from apfsba.policies.manager import Manager
-from apfsba.simulation.evaluation import Change, Evaluation, evaluate
+from apfsba.simulation.evaluation import Change, Evaluation
 from apfsba.simulation.sweeping.cells import Figures
 from apfsba.simulation.sweeping.grid import BASELINE, Grid
-from apfsba.simulation.users import Users
+from apfsba.simulation.sweeping.parcel import Parcel
+from apfsba.simulation.sweeping.workers import Workers
 
 _FRESH_TIMES = 5
 _KEPT = ("tc", "tc_interval", "adl", "adl_interval")
@@ -26,30 +25,32 @@ def change_figures(change: Change) -> Figures:
 class FreshRun:
     """Another seed than the grid's, and more dialogues. The best of many noisy cells is partly the luckiest."""
 
-    def __init__(self, model: Model, users: Users, cell_dialogues: int, grid_seed: int) -> None:
-        self._model, self._users = model, users
+    def __init__(self, workers: Workers, parcel: Parcel, cell_dialogues: int, grid_seed: int) -> None:
+        self._workers, self._parcel = workers, parcel
         self.dialogues, self.seed = min(_FRESH_TIMES * cell_dialogues, limits.SIMULATED_DIALOGUES), grid_seed + 1
-        self.baseline = self.evaluate(BASELINE)
+        self._found: dict[str, Evaluation] = {}
 
-    def evaluate(self, policy: str) -> Evaluation:
-        return evaluate(Manager(self._model, policy), self._users, self.dialogues, self.seed)
-
-    def beside_baseline(self, policy: str) -> Figures:
-        found = self.baseline if policy == BASELINE else self.evaluate(policy)
-        change = None if policy == BASELINE else change_figures(found.minus(self.baseline))
-        return {"policy": policy, "seed": self.seed, **found.figures(), "over_mp": change}
+    def evaluate(self, *policies: str) -> list[Evaluation]:
+        new = [policy for policy in policies if policy not in self._found]
+        self._found |= self._workers.evaluate(self._parcel, new, self.dialogues, self.seed)
+        return [self._found[policy] for policy in policies]
 
 
 def summarise(grid: Grid, figures: Mapping[str, Figures], fresh: FreshRun) -> dict[str, Any]:
     """Every cell, then MP and the best cells. The best has the highest TC, then the lowest ADL, then comes first."""
-    cells, best = [], [fresh.beside_baseline(BASELINE)]
+    cells, chosen = [], [BASELINE]
     for policy in grid.policies:
         own: list[dict[str, Any]] = [
             {"family": policy, "depth": depth, "beta": beta, "policy": cell} | {k: figures[cell][k] for k in _KEPT}
             for depth, row in zip(grid.depths, grid.rows(policy), strict=True)
             for beta, cell in zip(grid.betas, row, strict=True)
         ]
-        top = max(own, key=lambda cell: (cell["tc"], -cell["adl"]))
         cells += own
-        best.append(fresh.beside_baseline(top["policy"]))
+        chosen.append(max(own, key=lambda cell: (cell["tc"], -cell["adl"]))["policy"])
+    found = fresh.evaluate(*chosen)
+    changes = [None, *(change_figures(one.minus(found[0])) for one in found[1:])]
+    best = [
+        {"policy": policy, "seed": fresh.seed, **one.figures(), "over_mp": change}
+        for policy, one, change in zip(chosen, found, changes, strict=True)
+    ]
     return {"mp": {key: figures[BASELINE][key] for key in _KEPT}, "cells": cells, "best": best}

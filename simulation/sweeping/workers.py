@@ -5,25 +5,29 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from typing import TypeVar
 
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.simulation.sweeping.cells import Figures, Job, measure
+from apfsba.simulation.evaluation import Evaluation
+from apfsba.simulation.sweeping.cells import Figures, Job, evaluate_whole, measure
 from apfsba.simulation.sweeping.parcel import Parcel
 
+Outcome = TypeVar("Outcome")
 _CELLS_IN_JOB = 16
 _DIALOGUES_IN_JOB = 2_000_000  # So that an interruption loses little.
 _WORTH_PROCESSES = 500_000  # Fewer dialogues than this are over before other processes have started.
 _CONNECT_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workers:
     jobs: int | None = None  # By default one for each core, if there is work enough.
     cluster: str | None = None
+    _started: int = 1  # Processes that are already there, with their models built.
 
     def run(
         self,
@@ -35,6 +39,16 @@ class Workers:
         """Measure rows of cells. As some finish, in any order, `finished` gets their parcel's name and figures."""
         size = min(_CELLS_IN_JOB, max(1, _DIALOGUES_IN_JOB // dialogues))
         jobs = [Job(one, row[i : i + size], dialogues, seed) for one, row in rows for i in range(0, len(row), size)]
+        self._each(measure, jobs, lambda outcome: finished(*outcome))
+
+    def evaluate(self, parcel: Parcel, cells: Iterable[str], dialogues: int, seed: int) -> dict[str, Evaluation]:
+        found: dict[str, Evaluation] = {}
+        self._each(
+            evaluate_whole, [Job(parcel, [cell], dialogues, seed) for cell in dict.fromkeys(cells)], found.update
+        )
+        return found
+
+    def _each(self, work: Callable[[Job], Outcome], jobs: Sequence[Job], finished: Callable[[Outcome], None]) -> None:
         if not jobs:
             return
         from joblib import Parallel, delayed
@@ -42,9 +56,9 @@ class Workers:
         with self._backend(jobs) as count, warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # Said on any interruption.
             parallel = Parallel(count, batch_size=1, return_as="generator_unordered")
-            with closing(parallel(map(delayed(measure), jobs))) as outcomes:
+            with closing(parallel(map(delayed(work), jobs))) as outcomes:
                 for outcome in outcomes:
-                    finished(*outcome)
+                    finished(outcome)
 
     @contextmanager
     def _backend(self, jobs: Sequence[Job]) -> Iterator[int]:
@@ -59,7 +73,9 @@ class Workers:
         installed = any(finder.find_spec("apfsba", None) for finder in sys.meta_path)
         large = sum(len(job.cells) * job.dialogues for job in jobs) >= _WORTH_PROCESSES
         with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
-            yield min(self.jobs or (cpu_count() if large else 1), len(jobs)) if installed else 1
+            wanted = min(self.jobs or (cpu_count() if large else 1), len(jobs)) if installed else 1
+            self._started = max(self._started, wanted)
+            yield self._started
 
 
 def _end_with(parent: int) -> None:
