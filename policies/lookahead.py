@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Floats, Ints, Options
+from apfsba.automaton.arrays import Flags, Floats, Ints, Options
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.interpolation import ALL, MILESTONES, VIEWS, Interpolated, View
 from apfsba.automaton.model import Model
@@ -18,7 +18,7 @@ from apfsba.corpus.dialogue import SYSTEM
 
 _SIMILAR = np.array([view in (View(False, False, ALL), View(True, False, MILESTONES)) for view in VIEWS])
 """States are similar if they have the same attributes, or the same milestones and the same user symbol."""
-_LEAST_SHARE = 0.03  # A symbol must have been logged at least this often, next to the likeliest one.
+_LEAST_SHARE = 0.02  # A symbol must have been logged at least this often, next to the likeliest one.
 _NEGLIGIBLE = 0.003
 
 
@@ -36,24 +36,29 @@ def prompt_keys(states: Parts) -> Ints:
 class Lookahead:
     def __init__(self, model: Model) -> None:
         self._space, self._world = model.space, model.interpolated
-        self._logged = Interpolated(
-            model.manager.real_part(lambda states: model.space.parts(states).turn == SYSTEM), model.gates
-        )
+        self._logged = Interpolated(model.manager.real_part(self._had_choice), model.gates)
         logged, world = self._logged.table, self._world.table
         self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
         self._heard = world.only(world.entries.value > _NEGLIGIBLE / 4)
         self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
 
     def choices(self, states: Parts) -> Moves:
-        """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest."""
+        """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest.
+
+        Once the success rule is met there is only the likeliest. A plan would otherwise guard its success by keeping
+        the result from the caller, who might object to it.
+        """
         rows, weights = self._logged.mixture_at(states)
-        similar = _SIMILAR & (weights > 0)
+        done = self._space.completed[states.attributes]
+        similar = _SIMILAR & (weights > 0) & ~done[:, None]
         weights = weights + similar / np.maximum(similar.sum(axis=1, keepdims=True), 1)
         weights[similar.any(axis=1), 0] = 0  # The first view holds every symbol, from any state.
         options = mix(self._space, self._chosen, rows, weights)
         options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
         options = options._replace(value=options.value / options.tops())
-        return self._moves(states, options.where(options.value >= _LEAST_SHARE))
+        return self._moves(
+            states, options.where(options.value >= np.where(done, 1 - 1e-9, _LEAST_SHARE)[options.owner])
+        )
 
     def impositions(self, states: Parts) -> Moves:
         """The backend's symbols, with their probabilities."""
@@ -74,6 +79,12 @@ class Lookahead:
         rows, weights = self._world.mixture_at(prompts)
         doubt: Floats = (weights / np.sqrt(self._world.table.totals[rows])).sum(axis=1)
         return doubt
+
+    def _had_choice(self, states: Ints) -> Flags:
+        """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on callers."""
+        parts = self._space.parts(states)
+        choosing: Flags = (parts.turn == SYSTEM) & ~self._space.hangs_up[parts.user]
+        return choosing
 
     def _moves(self, states: Parts, options: Options) -> Moves:
         going, keys = options.symbol != END, np.full(len(options.symbol), -1)

@@ -33,7 +33,7 @@ class _Links(NamedTuple):
 class Plan(Policy):
     parameters: ClassVar[Mapping[str, Parameter]] = {
         "cost": Parameter(0.0005, 0, 1),  # Of a turn, as a chance of success.
-        "caution": Parameter(1.0, 0, 100),  # About prompts that few real callers have heard.
+        "caution": Parameter(2.0, 0, 100),  # About prompts that few real callers have heard.
         "loyalty": Parameter(0.05, 0, 100),  # To the symbols that the logs prefer.
     }
 
