@@ -44,6 +44,7 @@ class Simulator:
 
     def __init__(self, manager: Manager, users: Users) -> None:
         self._space, self._remembers = manager.model.space, manager.remembers
+        self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
         self._speakers = Shortcuts(System(manager, users.world)), users.caller
 
     def run(self, dialogues: int, seed: Sequence[int], traced: int = 0) -> Iterator[Batch]:
@@ -54,14 +55,15 @@ class Simulator:
             # A dialogue's luck at a turn is its key times the turn's multiplier. The key also holds its number.
             multipliers = random.bit_generator.random_raw(self._space.task.max_turns + 2).view(np.int64) | 1
             keys = random.bit_generator.random_raw(min(BATCH, dialogues - first)).view(np.int64) << _NUMBER_BITS
-            size = _BATCH_WITH_PAST if self._remembers else BATCH
-            for start in range(0, len(keys), size):
-                yield self._batch(keys[start : start + size], multipliers, first + start < traced)
+            keys |= np.arange(len(keys))
+            for start in range(0, len(keys), self._size):
+                yield self._batch(keys[start : start + self._size], multipliers, first + start < traced)
 
-    def _batch(self, luck: Ints, multipliers: Ints, trace: bool) -> Batch:
-        space, limit, size = self._space, self._space.task.max_turns, len(luck)
+    def _batch(self, keys: Ints, multipliers: Ints, trace: bool) -> Batch:
+        space, limit, size = self._space, self._space.task.max_turns, len(keys)
+        place = self._size - 1  # The bits of a key that number its dialogue within this batch.
         finals, turns, cut = np.empty(size, np.int64), np.empty(size, np.int64), np.zeros(size, np.bool_)
-        keys, states, steps = luck | np.arange(size), np.full(size, START), []
+        states, steps = np.full(size, START), []
         past = np.empty((size, 0), np.int64) if self._remembers else None
         for turn, multiplier in enumerate(multipliers):
             edges = self._speakers[turn % 2].edges(states, keys * multiplier, past)
@@ -69,13 +71,13 @@ class Simulator:
             if turn == 0:
                 silent = edges == space.edge(np.array([START]), np.array([SILENCE[SYSTEM]]))
             if turn >= limit:
-                numbers = keys & BATCH - 1
+                numbers = keys & place
                 cut[numbers] = over = (following >= 0) & (turn - silent[numbers] >= limit)
                 following[over] = -1
             if trace:
-                steps.append((keys & BATCH - 1, edges))
+                steps.append((keys & place, edges))
             ended = (following < 0).nonzero()[0]
-            numbers = keys.take(ended) & BATCH - 1
+            numbers = keys.take(ended) & place
             finals[numbers], turns[numbers] = states.take(ended), turn
             if len(ended) == len(states):
                 break

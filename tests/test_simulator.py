@@ -123,3 +123,9 @@ def test_default_learning_adds_states_and_edges():
     before, after = model.manager.size(), learn(model, 1_000, [0])[0].manager.size()
     assert after[0] > before[0]
     assert after[1] > before[1]
+
+
+def test_a_manager_that_remembers_has_the_same_luck_as_one_that_does_not():
+    never_used = ORDERING + '[fallback]\nacts = ["sorry"]\nmax_visits = 100'
+    plain, remembering = (run(model_of(WORKED, task=task), dialogues=20_000) for task in (ORDERING, never_used))
+    assert remembering.minus(plain) == ((0, 0), (0, 0))
