@@ -10,7 +10,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import InputError
-from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, assign_role
+from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.daemon.progress import Progress, counter, silent
@@ -23,7 +23,7 @@ from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.sweeping.surface import FreshRun, change_figures, summarise
 from apfsba.simulation.sweeping.workers import Workers
 from apfsba.simulation.users import Users
-from apfsba.storage.intake import Intake
+from apfsba.storage.intake import Intake, roles_of
 
 _CURVE_POINTS = 20
 
@@ -81,11 +81,7 @@ def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tu
     """All the calls, and the model that `init --paper` would make of them."""
     intake = Intake(task, dialogues)
     read = intake.reduced.values()
-    given = {one.group: one.role for one in read if one.group and one.role}
-    roles = [
-        one.role or given.get(one.group or "") or assign_role(one.group or one.name, settings.split, settings.seed)
-        for one in read
-    ]
+    roles = roles_of(read, settings, {})
     halves = [[role in feeding for role in roles] for feeding in (FEED_MANAGER, FEED_USER)]
     if not all(map(any, halves)):
         raise InputError("the dialogues are too few to split between a manager and a user model")

@@ -1,7 +1,7 @@
 """Storing real dialogues, as symbols and once each."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -85,7 +85,7 @@ class Intake:
         if new:
             if source is not None:
                 import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
-            roles = _roles(connection, new, settings)
+            roles = roles_of(new, settings, _group_roles(connection, new))
             rows = [
                 (one.name, one.digest, import_id, self._kept, role, *one[3:9], text)
                 for one, role, text in zip(new, roles, self._texts(connection, new), strict=True)
@@ -124,10 +124,14 @@ def _lookup(connection: Connection, query: str, keys: list[str]) -> Iterator[tup
         yield from connection.exec_driver_sql(f"{query} IN ({','.join('?' * len(some))})", some).all()
 
 
-def _roles(connection: Connection, new: list[Reduced], settings: Settings) -> list[str]:
-    """Each dialogue's role: its own, or its group's, or else one drawn by the hash of its group or id."""
+def _group_roles(connection: Connection, new: list[Reduced]) -> dict[str | None, str]:
     groups = list({one.group for one in new if one.group})
-    of_group = dict(_lookup(connection, "SELECT DISTINCT group_digest, role FROM dialogues WHERE group_digest", groups))
+    return dict(_lookup(connection, "SELECT DISTINCT group_digest, role FROM dialogues WHERE group_digest", groups))
+
+
+def roles_of(new: Collection[Reduced], settings: Settings, settled: Mapping[str | None, str]) -> list[str]:
+    """Each dialogue's role: its own, or its group's (perhaps `settled` earlier), or else one drawn by a hash."""
+    of_group = dict(settled)
     for one in new:
         if one.role and one.group and (role := of_group.setdefault(one.group, one.role)) != one.role:
             raise _conflict(one, f"has the role {one.role}, but its group has {role}, and a group is never split")

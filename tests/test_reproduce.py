@@ -1,9 +1,11 @@
 import csv
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from databases import write
 
 from apfsba.corpus.example import generate
 from apfsba.corpus.task_file import load_task
@@ -15,7 +17,7 @@ RUN = ("reproduce", "calls.jsonl", "--task", "bus", *SMALL)
 @pytest.fixture(autouse=True)
 def calls(_isolated):
     made = list(generate(80))
-    Path("calls.jsonl").write_text("".join(json.dumps(one.to_record()) + "\n" for one in made))
+    write("calls.jsonl", made)
     return made
 
 
@@ -91,3 +93,11 @@ def test_without_matplotlib_the_tables_are_still_written(cli, monkeypatch):
 def test_one_dialogue_cannot_be_split(cli, calls):
     Path("calls.jsonl").write_text(json.dumps(calls[0].to_record()))
     assert "too few to split" in cli.error(*RUN)
+
+
+def test_a_group_with_two_roles_is_refused_as_init_refuses_it(cli, calls):
+    write(
+        "calls.jsonl",
+        [replace(one, group="g", role=role) for one, role in zip(calls, ("manager", "user") * 40, strict=True)],
+    )
+    assert "a group is never split" in cli.error(*RUN)
