@@ -10,6 +10,7 @@ from apfsba.automaton.arrays import Ints
 from apfsba.corpus import limits
 from apfsba.corpus.acts import Symbol, spelling, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.corpus.memo import size_of
 
 END = 0
 """The symbol of an ending edge, which either speaker may take."""
@@ -17,7 +18,7 @@ SILENCE = (1, 2)
 """The empty symbol of each speaker."""
 
 _FIRST_LETTER = 0x21
-_REMEMBERED_TURNS = 200_000
+_REMEMBERED_BYTES = 25_000_000
 
 
 class Alphabet:
@@ -29,6 +30,7 @@ class Alphabet:
         self.spellings: list[tuple[str, ...]] = [()]  # The acts as first written.
         self._ids: dict[tuple[int, Symbol], int] = {}
         self._turns: dict[tuple[int, tuple[str, ...]], int] = {}
+        self._turns_bytes = 0
         self._letters: dict[str, str] = {}  # One character for each act, which RapidFuzz compares fastest.
         self._words = [""]
         self._ranks: Ints = np.zeros(1, np.int64)
@@ -42,10 +44,21 @@ class Alphabet:
         """The id of a turn's symbol."""
         found = self._turns.get((speaker, acts))
         if found is None:
-            if len(self._turns) > _REMEMBERED_TURNS:
-                self._turns.clear()
+            if self._turns_bytes > _REMEMBERED_BYTES:
+                self._turns, self._turns_bytes = {}, 0
+            self._turns_bytes += size_of(acts)
             found = self._turns[speaker, acts] = self._add_spelled(speaker, spelling(acts, self.keep_values))
         return found
+
+    def respell(self, speaker: int, spelled: tuple[str, ...]) -> int:
+        """`add` a symbol that is to be written this way, however it was first seen."""
+        found = self.add(speaker, spelled)
+        self.spellings[found] = spelled
+        return found
+
+    def id_of(self, known: tuple[int, Symbol]) -> int:
+        """The id of one of `symbols`."""
+        return self._ids[known]
 
     def _add_spelled(self, speaker: int, spelled: tuple[str, ...]) -> int:
         key = speaker, symbol(spelled)
@@ -63,6 +76,10 @@ class Alphabet:
 
     def acts(self, symbol_id: int) -> Symbol:
         return self.symbols[symbol_id][1]
+
+    def spelled(self, symbol_id: int) -> tuple[str, ...] | None:
+        """A symbol's acts as they are written, or None for the ending."""
+        return None if symbol_id == END else self.spellings[symbol_id]
 
     def spoken(self, speaker: int) -> set[str]:
         """Every act of one speaker."""

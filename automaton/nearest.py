@@ -61,6 +61,11 @@ def _differing(space: Space, weight: float, sets: Ints) -> Measure:
     return measure
 
 
+def _settled(g: NDArray[Any]) -> NDArray[Any]:
+    """Under a fractional λ, equal distances can differ in their last bits, which must not settle a tie."""
+    return g.round(9) if g.dtype.kind == "f" else g
+
+
 class Candidates:
     """States that others may borrow from. Of those equally near, the first in the list wins."""
 
@@ -80,13 +85,14 @@ class Candidates:
             for chunk in np.array_split(todo, len(todo) // _QUERIES + 1):
                 owners, positions, scores = self._among_close(queries.at(chunk))
                 found[chunk[owners]], distances[chunk[owners]] = positions, -scores
-            todo = todo[distances[todo] >= 2 * self._weight]  # Any candidate that was passed over is this far.
+            todo = todo[distances[todo] >= 2 * self._weight - 1e-9]  # Any candidate that was passed over is this far.
         step = max(1, _CELLS // self._size)
         for start in range(0, len(todo), step):
             chunk = todo[start : start + step]
             g = self._system.to_all(queries.system[chunk])
             g += self._user.to_all(queries.user[chunk])
             g += self._attributes.to_all(queries.attributes[chunk])
+            g = _settled(g)
             found[chunk] = best = g.argmin(axis=1)
             distances[chunk] = g[np.arange(len(chunk)), best]
         return found, distances
@@ -101,7 +107,7 @@ class Candidates:
         terms = (self._system, queries.system), (self._user, queries.user)
         system, user = (term.to_values(asked)[owner, term.places[positions]] for term, asked in terms)
         g = system + user + attributes[owner, self._attributes.places[positions]]
-        return Options(owner, positions, -g.astype(np.float64)).best()
+        return Options(owner, positions, -_settled(g).astype(np.float64)).best()
 
     @cached_property
     def _by_attributes(self) -> tuple[Ints, Ints]:

@@ -26,14 +26,14 @@ class Parts(NamedTuple):
     user: Ints
     attributes: Ints
 
-    def key(self) -> Ints:
-        return ((self.attributes << SYMBOL_BITS | self.system) << SYMBOL_BITS | self.user) << 1 | self.turn
+    def key(self, width: int = SYMBOL_BITS) -> Ints:
+        """Each state as one number, with so many bits for a symbol."""
+        return ((self.attributes << width | self.system) << width | self.user) << 1 | self.turn
 
     @staticmethod
-    def of(keys: Ints) -> "Parts":
-        return Parts(
-            keys & 1, keys >> SYMBOL_BITS + 1 & _SYMBOL_MASK, keys >> 1 & _SYMBOL_MASK, keys >> 2 * SYMBOL_BITS + 1
-        )
+    def of(keys: Ints, width: int = SYMBOL_BITS) -> "Parts":
+        mask = (1 << width) - 1
+        return Parts(keys & 1, keys >> width + 1 & mask, keys >> 1 & mask, keys >> 2 * width + 1)
 
     def at(self, positions: Ints | Flags | slice) -> "Parts":
         return Parts(*(part[positions] for part in self))
@@ -158,10 +158,9 @@ class Space:
 
     def _first_alike(self, symbol: tuple[int, Symbol]) -> int:
         """The first symbol that the same rules match."""
-        speaker, acts = symbol
-        if speaker < 0:
+        if (speaker := symbol[0]) < 0:
             return END
-        return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.add(speaker, acts))
+        return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.id_of(symbol))
 
     def _split(self, mask: int) -> list[int]:
         return [mask >> 64 * word & 2**64 - 1 for word in range(self._words)]

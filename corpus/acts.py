@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
-from unicodedata import normalize
+from unicodedata import is_normalized, normalize
 
 from apfsba.corpus import limits
 from apfsba.corpus.errors import InputError, excerpt
@@ -42,13 +42,24 @@ def check_text(text: str) -> str:
 def parse_act(text: str) -> Act:
     """Read `name`, `name(slot)` or `name(slot=value)`. Spaces around each part are dropped."""
     limits.within(len(text), limits.ACT_CHARACTERS, "characters in an act")
-    found = _ACT.fullmatch(normalize("NFC", check_text(text)).strip())
+    normal = normalize("NFC", check_text(text))  # It can be longer, and is what is stored and must be read again.
+    limits.within(len(normal), limits.ACT_CHARACTERS, "characters in an act")
+    found = _ACT.fullmatch(normal.strip())
     if not found:
         raise InputError(f"{excerpt(text)} is not an act: write name, name(slot) or name(slot=value)")
     name, slot, value = found.groups()
     act = Act(name.strip(), (slot or "").strip(), value and value.strip())
     limits.within(len(act.bare), limits.NAME_CHARACTERS, "characters in an act's name and slot")
+    if act.value and not is_normalized("NFC", f"={act.value}"):  # Written tidily, it would fuse with the sign.
+        raise InputError(f"the value in {excerpt(text)} begins with a combining mark")
     return act
+
+
+def split_act(tidy: str) -> Act:
+    """The parts of a symbol's act. It was checked as written, and in lower case may be longer than the limits."""
+    name, _, inside = tidy.partition("(")
+    slot, equals, value = inside[:-1].partition("=")
+    return Act(name, slot, value if equals else None)
 
 
 def canonical(text: str) -> str:

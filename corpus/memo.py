@@ -8,16 +8,24 @@ Value = TypeVar("Value")
 _CHARACTERS, _OVERHEAD = 4_000_000, 200
 
 
+class _Memo(dict[Text, Value]):
+    def __init__(self, function: Callable[[Text], Value]) -> None:
+        self._function: Callable[[Text], Value] = function
+        self._held = 0
+
+    def __missing__(self, key: Text) -> Value:
+        if self._held > _CHARACTERS:
+            self.clear()
+            self._held = 0
+        value = self[key] = self._function(key)
+        self._held += size_of(key)
+        return value
+
+
+def size_of(key: str | tuple[str, ...]) -> int:
+    """About how many bytes an entry with this key holds on to."""
+    return _OVERHEAD + len(key if isinstance(key, str) else "".join(key))
+
+
 def memoised(function: Callable[[Text], Value]) -> Callable[[Text], Value]:
-    class Memo(dict[Text, Value]):
-        held = 0
-
-        def __missing__(self, key: Text) -> Value:
-            if self.held > _CHARACTERS:
-                self.clear()
-                self.held = 0
-            value = self[key] = function(key)
-            self.held += _OVERHEAD + len(key if isinstance(key, str) else "".join(key))
-            return value
-
-    return Memo().__getitem__
+    return _Memo(function).__getitem__

@@ -5,14 +5,15 @@ A set of attributes is an integer whose bit i stands for `Task.attributes[i]`. A
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import or_
 from typing import NamedTuple
 
-from apfsba.corpus.acts import Symbol, parse_act, spelling, symbol
+from apfsba.corpus.acts import Symbol, spelling, split_act, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
+from apfsba.corpus.memo import memoised
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Patterns:
     def match(self, acts: Symbol) -> bool:
         """Whether any pattern fits any act. An act that keeps its value also answers to its bare form."""
         fits = self._regex.match
-        return any(fits(act) or ("=" in act and fits(parse_act(act).bare)) for act in acts)
+        return any(fits(act) or ("=" in act and fits(split_act(act).bare)) for act in acts)
 
 
 class Condition(NamedTuple):
@@ -79,6 +80,21 @@ def counted_turns(turns: Turns) -> int:
     return len(turns) - (turns[:1] == ((),))
 
 
+def follow(
+    symbols: Iterable[Symbol], update: Callable[[int, int, Symbol, Symbol], tuple[int, int]]
+) -> Iterator[tuple[int, int]]:
+    """`Task.update`, or a memo of it, after each turn of a dialogue."""
+    attributes, latest = 0, list[Symbol]([(), ()])
+    for i, acts in enumerate(symbols):
+        latest[i % 2] = acts
+        yield (step := update(attributes, i % 2, *latest))
+        attributes = step[0]
+
+
+def _not_ruled_out(wanted: list[Patterns | None], acts: Symbol) -> int:
+    return sum(1 << i for i, patterns in enumerate(wanted) if not patterns or patterns.match(acts))
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -92,7 +108,6 @@ class Task:
     fallback: Fallback | None
     keep_values: frozenset[str]
     source: str = field(compare=False, repr=False)
-    _matching: dict[tuple[int, Symbol], int] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def milestones(self) -> int:
@@ -103,6 +118,11 @@ class Task:
     def _rules_after(self) -> tuple[int, int]:
         after_user = sum(1 << i for i, rule in enumerate(self.rules) if rule.user)
         return (1 << len(self.rules)) - 1 - after_user, after_user
+
+    @cached_property
+    def _matching(self) -> list[Callable[[Symbol], int]]:
+        wanted = [rule.system for rule in self.rules], [rule.user for rule in self.rules]
+        return [memoised(partial(_not_ruled_out, patterns)) for patterns in wanted]
 
     def names(self, attributes: int) -> list[str]:
         return [self.attributes[i] for i in bits(attributes)]
@@ -115,11 +135,7 @@ class Task:
 
     def matching(self, speaker: int, acts: Symbol) -> int:
         """The rules that this speaker's latest turn does not rule out."""
-        if (speaker, acts) not in self._matching:
-            wanted = (rule.user if speaker == USER else rule.system for rule in self.rules)
-            found = sum(1 << i for i, patterns in enumerate(wanted) if not patterns or patterns.match(acts))
-            self._matching[speaker, acts] = found
-        return self._matching[speaker, acts]
+        return self._matching[speaker](acts)
 
     def update(self, attributes: int, speaker: int, system: Symbol, user: Symbol) -> tuple[int, int]:
         """The attributes after a turn by `speaker`, given both latest symbols, and the rules that fired."""
@@ -132,13 +148,7 @@ class Task:
         return attributes, fired
 
     def follow(self, turns: Turns) -> Iterator[tuple[int, int]]:
-        """`update` after each turn of a dialogue."""
-        latest: list[Symbol] = [(), ()]
-        attributes = 0
-        for i, acts in enumerate(turns):
-            latest[i % 2] = self.symbol(acts)
-            attributes, fired = self.update(attributes, i % 2, *latest)
-            yield attributes, fired
+        return follow(map(self.symbol, turns), self.update)
 
     def completed(self, attributes: int) -> bool:
         """The quality metric QM, apart from the turn limit."""
@@ -153,7 +163,3 @@ class Task:
         """The conditions that fail in the closest alternative for success, as the task writes them."""
         missing = min((alternative.unmet(attributes) for alternative in self.success), key=int.bit_count)
         return [("!" if attributes >> i & 1 else "") + self.attributes[i] for i in bits(missing)]
-
-    def allows(self, acts: Symbol, attributes: int) -> bool:
-        """Whether the guards let the system say this now."""
-        return not any(guard.condition.unmet(attributes) and guard.acts.match(acts) for guard in self.guards)

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.corpus.task import Task, bits, counted_turns
+from apfsba.corpus.task import Task, bits, counted_turns, follow
 from apfsba.corpus.task_file import idle_patterns
 
 T = TypeVar("T")
@@ -98,13 +98,7 @@ class Judge:
 
     def follow(self, turns: Symbols) -> list[tuple[int, int]]:
         """The attributes after each turn, and the rules that fired on it."""
-        steps = []
-        attributes, latest = 0, list[Symbol]([(), ()])
-        for i, acts in enumerate(turns):
-            latest[i % 2] = acts
-            steps.append(step := self._update(attributes, i % 2, *latest))
-            attributes = step[0]
-        return steps
+        return list(follow(turns, self._update))
 
     def final(self, turns: Symbols) -> int:
         return self.follow(turns)[-1][0] if turns else 0

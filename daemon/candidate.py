@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection
 
+from apfsba.automaton.arrays import Flags
 from apfsba.automaton.model import Model
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
 from apfsba.daemon import groups
@@ -40,8 +41,8 @@ class Candidate:
         known = earlier + training
         in_manager = np.array([one.merged for one in known], np.bool_)
         in_user = np.array([one.role in FEED_USER for one in known], np.bool_)
-        is_new, recent = np.arange(len(known)) >= len(earlier), np.arange(len(known)) >= len(known) - FITTED_CALLS
-        new_user_calls, behind_manager = calls.select(in_user & is_new), calls.select(in_manager & recent)
+        is_new = np.arange(len(known)) >= len(earlier)
+        new_user_calls, behind_manager = calls.select(in_user & is_new), calls.select(_latest(in_manager))
         self.model = model
         if training:
             manager, user = (
@@ -49,7 +50,7 @@ class Candidate:
                 model.user.merge(new_user_calls.edges),
             )
             self.model = replace(model, manager=manager, user=user, calls=lambda: behind_manager)
-            self.model = self.model.fit(calls.select(in_user & recent))
+            self.model = self.model.fit(calls.select(_latest(in_user)))
         heard = [one for one in training if one.role in FEED_USER]
         train = Group(
             "train", groups.tally(heard, new_user_calls, parent.users["train"] if parent else NO_CALLS), self.model
@@ -98,6 +99,12 @@ class Candidate:
         dialogues.take(connection, version.id, self.taken)
         results.store(connection, version.id, "version", self._results)
         return version
+
+
+def _latest(chosen: Flags) -> Flags:
+    """The last `FITTED_CALLS` of the chosen calls."""
+    latest: Flags = chosen & (chosen[::-1].cumsum()[::-1] <= FITTED_CALLS)
+    return latest
 
 
 def _reaches_manager(one: Stored, completed: bool) -> bool:

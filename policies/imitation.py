@@ -13,6 +13,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.corpus.errors import InputError
 from apfsba.policies import network
 from apfsba.policies.policy import Policy
 
@@ -62,6 +63,8 @@ class _Features:
 
 def _fit(calls: Calls) -> dict[str, Any]:
     """A predictor as plain values, which name acts by their text."""
+    if not calls:
+        raise InputError("the dialogues behind this version were forgotten, so no predictor can be fitted to it")
     space, alphabet = calls.space, calls.space.alphabet
     counts = Counter(space.ends(calls.edges)[1].tolist())
     acts: list[Counter[str]] = [Counter(), Counter()]

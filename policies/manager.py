@@ -38,7 +38,7 @@ class Manager:
         spec, space = parse_spec(policy), model.space
         self.model, self.spec, self.policy = model, str(spec), spec.policy(model, spec.values)
         self._fallback = space.task.fallback
-        self._fallback_symbol = space.alphabet.add(SYSTEM, self._fallback.acts) if self._fallback else END
+        self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
         self.remembers = self.policy.remembers or bool(self._fallback and self._fallback.max_visits)
 
     def decide(self, states: Ints, past: Ints | None = None) -> Decisions:

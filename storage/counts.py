@@ -9,7 +9,7 @@ from apfsba.automaton.arrays import Flags, Ints, distinct
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.space import Parts, Space
 from apfsba.storage import checksums, names
-from apfsba.storage.rows import SYMBOL_MASK, replay
+from apfsba.storage.rows import replay
 from apfsba.storage.schema import SYMBOL_BITS
 
 MODEL, STATE, SYMBOL, REAL, SIMULATED = range(5)
@@ -19,14 +19,8 @@ _ROWS_AT_ONCE = 50_000
 _VERSION_COST = 20  # Replaying a version costs about as much as this many rows.
 
 
-def _pack(parts: Parts) -> Ints:
-    return ((parts.attributes << SYMBOL_BITS | parts.system) << SYMBOL_BITS | parts.user) << 1 | parts.turn
-
-
 def _unpack(states: Ints) -> Parts:
-    return Parts(
-        states & 1, states >> SYMBOL_BITS + 1 & SYMBOL_MASK, states >> 1 & SYMBOL_MASK, states >> 2 * SYMBOL_BITS + 1
-    )
+    return Parts.of(states, SYMBOL_BITS)
 
 
 def _sorted(rows: Ints) -> Ints:
@@ -83,7 +77,7 @@ def encode(connection: Connection, *automata: Automaton) -> Ints:
     symbol, attribute = np.zeros(len(space.alphabet), np.int64), np.zeros(len(space.attribute_sets), np.int64)
     symbol[used] = names.store_symbols(connection, space.alphabet, used.tolist())
     attribute[sets] = names.store_attributes(connection, [space.task.names(space.attribute_sets[i]) for i in sets])
-    states = _pack(Parts(parts.turn, symbol[parts.system], symbol[parts.user], attribute[parts.attributes]))
+    states = Parts(parts.turn, symbol[parts.system], symbol[parts.user], attribute[parts.attributes]).key(SYMBOL_BITS)
     totals = [np.column_stack([one.real[at], one.simulated[at]]) for one, at in zip(automata, edges, strict=True)]
     models = np.arange(len(edges)).repeat(list(map(len, edges)))
     return _sorted(np.column_stack([models, states, symbol[said], np.concatenate(totals)]))

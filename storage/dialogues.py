@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, select, type_coerce, update
 
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.corpus.roles import HELD_OUT
+from apfsba.corpus.roles import FEED_USER, HELD_OUT
 from apfsba.storage import pointers
 from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
@@ -75,9 +75,14 @@ def takes_of(version: int) -> Select[Any]:
 
 
 def taken(connection: Connection, version: int, latest: int | None = None) -> list[Stored]:
-    """The training dialogues behind a version, or the latest of them, oldest first."""
-    line = takes_of(version).order_by(takes.c.dialogue.desc()).limit(latest).subquery()
+    """The training dialogues behind a version, oldest first: all, or the `latest` that each of its models has."""
+    line = takes_of(version).subquery()
     query = _STORED.add_columns(line.c.merged).join_from(line, dialogues, dialogues.c.id == line.c.dialogue)
+    if latest is not None:
+        newest = query.with_only_columns(dialogues.c.id).order_by(dialogues.c.id.desc()).limit(latest)
+        feeds = line.c.merged, dialogues.c.role.in_(FEED_USER)
+        numbers = {number for model in feeds for number in connection.scalars(newest.where(model))}
+        query = query.where(among(dialogues.c.id, numbers))
     return _fetch(connection, query.order_by(dialogues.c.id))
 
 

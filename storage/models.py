@@ -21,7 +21,7 @@ from apfsba.storage.errors import damaged, damaged_version
 from apfsba.storage.versions import Version
 
 FITTED_CALLS = 5_000
-"""Whatever is fitted to whole calls, and not counted, sees the latest so many."""
+"""Whatever is fitted to whole calls, and not counted, sees the latest so many that its model has."""
 
 
 def _store_fit(connection: Connection, fitted: dict[str, Any]) -> int:
@@ -79,7 +79,8 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
     @cache
     def behind_manager() -> Calls:
         with database.read() as later:
-            return calls(later, space, [one for one in dialogues.taken(later, version.id, FITTED_CALLS) if one.merged])
+            merged = [one for one in dialogues.taken(later, version.id, FITTED_CALLS) if one.merged]
+            return calls(later, space, merged[-FITTED_CALLS:])
 
     return Model(version.settings, manager, user, behind_manager, fitted)
 

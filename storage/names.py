@@ -9,7 +9,7 @@ from sqlalchemy import Connection, select
 from apfsba.automaton.alphabet import END, Alphabet
 from apfsba.automaton.arrays import Ints
 from apfsba.corpus import limits
-from apfsba.corpus.acts import symbol
+from apfsba.corpus.acts import split_act, symbol
 from apfsba.corpus.errors import InputError
 from apfsba.storage.errors import damaged
 from apfsba.storage.schema import attributes, symbols
@@ -21,13 +21,19 @@ _ADD_SYMBOL = "INSERT INTO symbols (speaker, acts, spelling) VALUES (?, ?, ?)"
 
 def read_symbols(connection: Connection, alphabet: Alphabet) -> Ints:
     """Add the stored symbols to an alphabet, and give its id for each stored number, or -1 for one not in use."""
-    rows = connection.execute(_SPELLED).all()
+    rows = list(connection.execute(_SPELLED))
     try:
         ids = np.full(min(rows[-1].id + 1 if rows else 1, limits.SYMBOLS), -1)
+        # A version's own symbols settle their spelling. Those that lose values under its task may be deleted later.
+        rows.sort(key=lambda row: any(_loses_value(act, alphabet.keep_values) for act in row[2]))
         ids[[END, *(row.id for row in rows)]] = [END, *(alphabet.add(who, tuple(acts)) for _, who, acts in rows)]
-    except (InputError, TypeError, IndexError):
+    except (InputError, TypeError, AttributeError, IndexError):
         raise damaged("a stored symbol") from None
     return ids
+
+
+def _loses_value(act: str, kept: frozenset[str]) -> bool:
+    return "=" in act and (parts := split_act(act)).value is not None and parts.slot.casefold() not in kept
 
 
 def count_altered(connection: Connection) -> int:

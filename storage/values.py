@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from apfsba.corpus.acts import parse_act
+from apfsba.corpus.acts import split_act
 from apfsba.storage.schema import dialogues, imports, symbols
 
 
@@ -20,7 +20,7 @@ def lacking(connection: Connection, wanted: Iterable[str]) -> list[Lacking]:
     """The stored dialogues that may have had values for these slots."""
     wanted = frozenset(wanted)
     listed = connection.execute(select(symbols.c.id, symbols.c.acts)).all() if wanted else []
-    slots = {number: wanted & {parse_act(act).slot for act in acts or ()} for number, acts in listed}
+    slots = {number: wanted & {split_act(act).slot for act in acts or ()} for number, acts in listed}
     if not any(slots.values()):
         return []
     found = []

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,17 +7,18 @@ from hypothesis import strategies as st
 from toys import calls_of, corpora, model_of, named, state_after
 
 from apfsba.automaton import nearest
+from apfsba.automaton.alphabet import Alphabet
 from apfsba.automaton.arrays import Options
 from apfsba.automaton.calls import Calls
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.draws import POINTS, Draws
 from apfsba.automaton.index import Index
-from apfsba.automaton.space import Space
+from apfsba.automaton.space import Parts, Space
 from apfsba.automaton.transitions import Transitions
 from apfsba.corpus.errors import InputError
 from apfsba.corpus.example import generate
-from apfsba.corpus.task_file import load_task
+from apfsba.corpus.task_file import load_task, parse_task
 from apfsba.policies.manager import Manager
 
 WORKED = ["ask / give / order", "ask / give / order", "ask / give", "ask / huh / ask / give / order", "ask"]
@@ -153,3 +156,23 @@ def test_draws_fall_in_proportion_and_never_on_an_impossible_outcome():
     drawn = draws.outcomes.data[draws.draw(rows.repeat(len(points)), points)]
     assert set(drawn) == {1, 2, 4}
     assert np.bincount(drawn, minlength=6) / len(points) == pytest.approx(shares, abs=2e-5)
+
+
+def test_rounding_settles_no_tie_under_a_fractional_lambda():
+    space = Space(parse_task(f"[success]\nany = [[]]\n[[rule]]\nset = {list('abcdefghijkl')}"))
+    ask, other = (space.alphabet.add(0, (act,)) for act in ("ask", "other"))
+    sets = [space.attribute_set(mask) for mask in (0, 2**2 - 1, 2**12 - 1)]
+    # G is 0.1 × 12 to the first and 1 + 0.1 × 2 to the second, which differ as floats.
+    known = Parts(*np.array([[0, 0], [ask, other], [2, 2], [sets[2], sets[1]]]))
+    found, distance = nearest.Candidates(space, known, 0.1).nearest(Parts(*np.array([[0], [ask], [2], [sets[0]]])))
+    assert (found.tolist(), distance.tolist()) == ([0], [1.2])
+
+
+def test_an_alphabet_does_not_hold_on_to_huge_turns():
+    alphabet = Alphabet()
+    tracemalloc.start()
+    ids = {alphabet.add(1, tuple(f"inform(note={i} {j} {'x' * 9_000})" for j in range(10))) for i in range(600)}
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(ids) == 1
+    assert held < 35_000_000

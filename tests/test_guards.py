@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from served import record
+from toys import allows
 
 from apfsba.api import Service
 from apfsba.automaton.alphabet import END
@@ -83,7 +84,7 @@ def test_no_policy_breaks_a_guard_in_simulation(guarded, policy):
     chosen = (space.parts(states).turn == SYSTEM) & (symbols != END) & ~space.imposed[symbols]
     assert model.transitions.distances(states[chosen]).any()
     said = set(zip(symbols[chosen].tolist(), space.parts(states[chosen]).attributes.tolist(), strict=True))
-    assert all(task.allows(space.alphabet.acts(symbol), space.attribute_sets[held]) for symbol, held in said)
+    assert all(allows(task, space.alphabet.acts(symbol), space.attribute_sets[held]) for symbol, held in said)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -92,7 +93,7 @@ def test_no_policy_breaks_a_guard_or_chooses_a_backend_act_live(guarded, policy)
     asked = [one.turns[:end] for one in generate(40, 3, habits="changed") for end in range(0, len(one.turns), 2)]
     replies = [service.start(record(turns)["turns"], policy=policy).decide() for turns in asked]
     assert {reply.smoothed for reply in replies} == {True, False}
-    assert all(task.allows(task.symbol(reply.acts), task.mask(reply.attributes)) for reply in replies)
+    assert all(allows(task, task.symbol(reply.acts), task.mask(reply.attributes)) for reply in replies)
     assert not any("no_bus" in reply.acts for reply in replies)
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from toys import allows
 
 from apfsba.corpus import limits
 from apfsba.corpus.errors import InputError
@@ -58,8 +59,8 @@ def test_the_turn_limit_leaves_out_a_silent_opening():
 
 def test_guards_fallback_and_kept_values():
     task = parse_task(TASK)
-    assert not task.allows(("book",), 0)
-    assert task.allows(("book",), task.mask(["city"]))
+    assert not allows(task, ("book",), 0)
+    assert allows(task, ("book",), task.mask(["city"]))
     assert task.fallback == (("Handoff",), None, 3)
     assert task.symbol(["inform(seat=Aisle)", "inform(city=Rome)"]) == ("inform(city)", "inform(seat=aisle)")
 

@@ -30,6 +30,11 @@ def turns(text):
     return tuple(tuple(filter(None, turn.strip().split("+"))) for turn in text.split("/")) if text else ()
 
 
+def allows(task, acts, attributes):
+    """What the guards mean, said plainly."""
+    return not any(guard.condition.unmet(attributes) and guard.acts.match(acts) for guard in task.guards)
+
+
 def calls_of(space, texts):
     return Calls.of(space, map(turns, texts))
 
