@@ -23,7 +23,7 @@ _FAR = 0.05  # What a prompt outside the plan loses, for each unit of G to the o
 
 
 class _Links(NamedTuple):
-    """For each of some moves: it is worth `values[target] + bonus`, less `doubt` times the plan's caution."""
+    """For each of some moves: it is worth `values[target] + bonus`, less `doubt` times the risk of failure."""
 
     target: Ints  # A planned prompt, or -1 for an ending, where `values` is 0.
     bonus: Floats
@@ -49,7 +49,7 @@ class _Solution:
     """The values of a bounded set of prompts: the logged ones, and the likeliest that one more exchange reaches."""
 
     def __init__(self, model: Model, cost: float, caution: float, loyalty: float) -> None:
-        self._space, self._cost, self._caution, self._loyalty = model.space, cost, caution, loyalty
+        self._space, self._cost, self._loyalty = model.space, cost, loyalty
         self._ahead, self._prompts = Lookahead(model), Index()
         edges = np.flatnonzero(model.user.real)
         sources = self._space.parts(self._space.ends(edges)[0])
@@ -59,6 +59,7 @@ class _Solution:
         self._order = np.append(self._order, self._prompts.add(self._reached(logged, visits)))
         planned = Parts.of(self._prompts.keys.used)
         self._nearest = Candidates(self._space, planned.at(self._order), 1)
+        self._doubts = np.append(caution * self._ahead.doubt(planned), 0)
         self._solve(planned, self._order[: len(logged)], visits)
 
     def scores(self, states: Parts) -> Options:
@@ -92,16 +93,15 @@ class _Solution:
     def _links(self, states: Parts, moves: Moves) -> _Links:
         going = moves.prompts >= 0
         keys, places = np.unique(moves.prompts[going], return_inverse=True)
-        prompts, planned, loss = Parts.of(keys), self._prompts.find(keys), np.full(len(keys), self._cost)
+        planned, loss = self._prompts.find(keys), np.full(len(keys), self._cost)
         if (outside := np.flatnonzero(planned < 0)).size:
-            nearest, distances = self._nearest.nearest(prompts.at(outside))
+            nearest, distances = self._nearest.nearest(Parts.of(keys[outside]))
             planned[outside] = self._order[nearest]
             loss[outside] += _FAR * distances
-        target, doubt = np.full(len(going), -1), -self._loyalty * np.log(moves.options.value)
+        target = np.full(len(going), -1)
         bonus = self._space.completed[states.attributes[moves.options.owner]].astype(np.float64)
         target[going], bonus[going] = planned[places], -loss[places]
-        doubt[going] += self._caution * self._ahead.doubt(prompts)[places]
-        return _Links(target, bonus, doubt)
+        return _Links(target, bonus, self._doubts[target] - self._loyalty * np.log(moves.options.value))
 
     def _solve(self, prompts: Parts, logged: Ints, visits: Floats) -> None:
         replies, places, states = self._exchange(prompts)
