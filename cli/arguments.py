@@ -1,12 +1,14 @@
 """Arguments that several commands share."""
 
 import os
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from apfsba.corpus import limits
+from apfsba.corpus.errors import InputError
 from apfsba.daemon.options import USERS, SessionOptions
 
 if TYPE_CHECKING:
@@ -22,19 +24,30 @@ class Commands:
         text = run.__doc__ or ""
         parser = self._subparsers.add_parser(name, help=text.partition("\n")[0], description=text, allow_abbrev=False)
         parser.set_defaults(run=run)
-        parser.add_argument(
-            "--db", metavar="FILE", default=SUPPRESS, help="the database (default: $APFSBA_DB, or apfsba.db)"
-        )
+        _add_database(parser)
         if json:
             parser.add_argument("--json", action="store_true", help="print the result as JSON")
         return parser
 
     def group(self, name: str, summary: str) -> "Commands":
-        return Commands(self._subparsers.add_parser(name, help=summary, description=summary))
+        parser = self._subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        _add_database(parser)
+        return Commands(parser)
+
+
+def _add_database(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--db", metavar="FILE", default=SUPPRESS, help="the database (default: $APFSBA_DB, or apfsba.db)"
+    )
 
 
 def database_path(args: Namespace, default: str = "apfsba.db") -> Path:
-    return Path(args.db or os.environ.get("APFSBA_DB") or default)
+    if args.db == "":  # As an unset shell variable gives. It must not mean the default database.
+        raise InputError("--db is empty; name a file")
+    path = Path(args.db or os.environ.get("APFSBA_DB") or default)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a database is a file, such as {path / default}")
+    return path
 
 
 def open_database(args: Namespace) -> "Database":
@@ -44,13 +57,14 @@ def open_database(args: Namespace) -> "Database":
 
 
 def whole(least: int, most: int = 2**62) -> Callable[[str], int]:
-    """An argument type: a whole number in a range."""
+    """An argument type: a whole number in a range, which may be grouped as the help writes it."""
 
     def number(text: str) -> int:
-        if not text.replace("_", "").isdecimal() or not least <= int(text) <= most:
-            span = f"from {least:,} to {most:,}" if most < 2**62 else f"of {least} or more"
+        value = int(text.replace(",", "")) if re.fullmatch(r"\d+(_\d+)*|\d{1,3}(,\d{3})+", text) else -1
+        if not least <= value <= most:
+            span = f"from {least:,} to {most:,}" if most < 2**62 or value > most else f"of {least} or more"
             raise ArgumentTypeError(f"{text!r} is not a whole number {span}")
-        return int(text)
+        return value
 
     return number
 
@@ -64,7 +78,12 @@ def add_seed(parser: ArgumentParser, purpose: str = "of the simulation") -> None
 
 
 def add_users(parser: ArgumentParser) -> None:
-    parser.add_argument("--users", choices=USERS, help="whom to talk to (default: validation, or else train)")
+    def role(text: str) -> str:
+        return "train" if text == "training" else text  # As reports head the column.
+
+    parser.add_argument(
+        "--users", type=role, choices=USERS, help="whom to talk to (default: validation, or else train)"
+    )
 
 
 def add_dialogues(
@@ -81,7 +100,8 @@ def add_evaluation(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="SPEC",
-        help="a configuration to evaluate, and perhaps serve; repeat for more. Later versions keep the set",
+        help="a configuration to evaluate, and perhaps serve; repeat for more. These replace the set in use, "
+        "for later versions too",
     )
     purpose = "dialogues for each configuration and group of users"
     add_dialogues(parser, SessionOptions.evaluation, purpose, least=100, flag="--eval-dialogues")

@@ -30,18 +30,24 @@ class Chat:
         _print(views.opening(self._conversation.version, self._conversation.policy))
         _print(self._decide())
         with suppress(EOFError):
-            while (text := _ask()) not in ("quit", "/quit"):
+            while (text := self._meant(_ask())) not in ("quit", "/quit"):
                 try:
                     _print(self._take(text))
                 except InputError as error:
                     note(f"error: {error}")
         print()
 
+    def _meant(self, text: str) -> str:
+        """Other words for commands count as those, unless users in the logs say them."""
+        if text in self._conversation.known_acts("user"):
+            return text
+        return {"help": "?", "exit": "quit"}.get(text.removeprefix("/"), text)
+
     def _take(self, text: str) -> View:
         command = text.removeprefix("/")
         if command == "why":
             yield from explanation.decision(self._why)
-        elif command == "?" or text == "/help":
+        elif command == "?":
             yield from views.commands(self._conversation.known_acts("user"))
         elif command == "new":
             self._conversation = self._start()

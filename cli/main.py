@@ -4,7 +4,6 @@ Command modules import their work and their views only when they run, so that no
 """
 
 import gc
-import io
 import os
 import sys
 from argparse import ArgumentParser
@@ -12,7 +11,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from apfsba.cli.arguments import Commands
-from apfsba.cli.output import note
+from apfsba.cli.output import note, prepare_streams
+from apfsba.cli.parser import Parser, Release
 from apfsba.corpus.errors import InputError
 
 _MODULES = (
@@ -31,13 +31,14 @@ _MODULES = (
 
 
 def build_parser() -> ArgumentParser:
-    parser = ArgumentParser(
+    parser = Parser(
         "apfsba",
         description="Learn a dialogue manager from logged conversations, and keep improving it.",
         epilog="Start with `apfsba demo`. `apfsba COMMAND --help` lists a command's options.",
         allow_abbrev=False,
     )
     parser.add_argument("--db", metavar="FILE", help="the database (default: $APFSBA_DB, or apfsba.db)")
+    parser.add_argument("--version", action=Release)
     commands = Commands(parser)
     for name in _MODULES:
         import_module(f"apfsba.cli.commands.{name}").register(commands)
@@ -47,8 +48,7 @@ def build_parser() -> ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices here are too small for threads to pay.
     gc.set_threshold(100_000)  # Imports and logs make many objects and few cycles.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    prepare_streams()
     args = build_parser().parse_args(argv)
     try:
         args.run(args)

@@ -1,5 +1,7 @@
 """Results go to stdout, and progress and logs to stderr. Users' text stays text in both."""
 
+import codecs
+import io
 import json
 import re
 import sys
@@ -14,6 +16,19 @@ if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_ASCII = dict(zip("–×…▁▂▃▄▅▆▇", "-x~_.-=+*#", strict=True)) | {"β": "beta", "γ": "gamma", "λ": "lambda"}
+
+
+def prepare_streams() -> None:
+    """Pipes and files get UTF-8. A terminal that lacks a character gets a stand-in, or its escape."""
+    codecs.register_error("stand-in", _stand_in)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="stand-in")
+
+
+def _stand_in(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    return "".join(_ASCII.get(one) or ascii(one)[1:-1] for one in error.object[error.start : error.end]), error.end
 
 
 def plain(text: object) -> str:
@@ -29,7 +44,11 @@ def console(stderr: bool = False) -> "Console":
     """A console that reads no markup in strings."""
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    class Piped(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit with 1, the status of a mistake.
+
+    return Piped(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def show(args: Namespace, result: Any, view: Callable[[Any], Iterable["RenderableType"]]) -> None:
@@ -52,7 +71,7 @@ def progress_bar() -> Iterator[Progress]:
 
     columns = (
         bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
+        bars.BarColumn(24),  # Leaves room for a "^C", which would wrap and strand the bar on the screen.
         bars.MofNCompleteColumn(),
         bars.TimeElapsedColumn(),
     )

@@ -1,7 +1,10 @@
 """Commands for trying the product on synthetic calls."""
 
 import json
+import shutil
+import sys
 from argparse import Namespace
+from pathlib import Path
 
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
@@ -33,7 +36,14 @@ def demo(args: Namespace) -> None:
     with progress_bar() as progress:
         database = demonstration.prepare(path, progress)
     demonstration.run_sessions(database)
-    show(args, reports.report(database), lambda result: [*report.history(result), *report.next_steps(result, path)])
+    result = reports.report(database)
+    show(args, result, lambda _: [*report.history(result), *report.next_steps(result, _program(), path)])
+
+
+def _program() -> str:
+    """What to type to run this program. After `make demo` it is not on the PATH."""
+    called = sys.argv[0]
+    return called if Path(called).name == "apfsba" and shutil.which("apfsba") != called else "apfsba"
 
 
 def example(args: Namespace) -> None:

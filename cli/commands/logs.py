@@ -1,7 +1,6 @@
 """Commands that bring logs in."""
 
 import json
-import math
 from argparse import Namespace
 
 from apfsba.cli import arguments, files
@@ -29,13 +28,14 @@ def register(commands: Commands) -> None:
 def init(args: Namespace) -> None:
     """Make a database and version 1 from logs."""
     from apfsba.cli.views import changes
+    from apfsba.cli.views.report import misfit
     from apfsba.corpus.roles import parse_split
     from apfsba.corpus.settings import Settings
     from apfsba.corpus.task_file import load_task
-    from apfsba.daemon import founding
+    from apfsba.daemon import founding, reports
 
-    if not (math.isfinite(args.weight) and args.weight >= 0):
-        raise InputError(f"--lambda is {args.weight}, not a number of 0 or more")
+    if not 0 <= args.weight <= 1_000_000:
+        raise InputError(f"--lambda is {args.weight}, not a number from 0 to 1,000,000")
     settings = Settings.of(args.paper, args.split and parse_split(args.split), args.seed, args.weight)
     options = SessionOptions(policies=arguments.policies(args), evaluation=args.eval_dialogues)
     with progress_bar() as progress:
@@ -50,6 +50,8 @@ def init(args: Namespace) -> None:
             progress=progress,
         )
     show(args, result, changes.init)
+    for warning in misfit(reports.report(arguments.open_database(args))):
+        note(f"warning: {warning}")
 
 
 def ingest(args: Namespace) -> None:

@@ -43,6 +43,8 @@ def heard(typed: str, said: Sequence[str], known: Sequence[str]) -> View:
         yield line(f"  taken as {acts(said)}", "dim")
     if new := [act for act in said if canonical(act) not in known and parse_act(act).bare.casefold() not in known]:
         yield line(f"  new to this version: {acts(new)}", "dim")
+        if any(" " in act.partition("(")[0] for act in new):
+            yield line("  The manager takes acts, not sentences; ? lists those that it knows.", "yellow")
 
 
 def reply(decision: dict[str, Any]) -> View:

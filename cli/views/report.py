@@ -10,7 +10,7 @@ from rich.text import Text
 from apfsba.cli.views.parts import NONE, USER_NAMES, View, add_row, count, heading, line, percent, span, table
 
 Record = dict[str, Any]
-_BARS = "▁▂▃▄▅▆▇█"
+_BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
 
 
@@ -83,7 +83,13 @@ def _curves(rows: list[Record], groups: list[str]) -> View:
         yield Text.assemble(before, (bars, "cyan"), after)
 
 
+def misfit(report: Record) -> View:
+    if not any(logged["tc"] for logged in report["logged"].values()):
+        yield line("No logged dialogue passes this task. `apfsba task check` shows why.", "yellow")
+
+
 def _caveats(report: Record) -> View:
+    yield from misfit(report)
     if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
         yield line("This policy learns from real calls alone, so it changes only when more arrive.", "dim")
     if report["judged_by"] == "train":
@@ -140,11 +146,15 @@ def _group(results: list[Record], chosen: str, logged: Record | None = None, par
     failures = next(one["failures"] for one in results if one["policy"] == chosen)
     for kind, label in (("ended_by", f"Failures of {chosen}, ended by"), ("unmet", "Unmet conditions")):
         if shares := list(failures[kind].items())[:5]:
-            yield line(f"{label}: " + ", ".join(f"{name} {percent(share)}" for name, share in shares), "dim")
+            yield line(f"{label}: " + ", ".join(f"{name} {_rare(share)}" for name, share in shares), "dim")
 
 
-def next_steps(report: Record, path: Path) -> View:
+def _rare(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else percent(share)
+
+
+def next_steps(report: Record, program: str, path: Path) -> View:
     yield heading("These calls are synthetic. Try next:")
     for command in (f"report --version {report['version']}", "simulate", "chat", "rollback 1"):
-        yield line(f"  apfsba {command} --db {shlex.quote(str(path))}")
-    yield line("  apfsba task draft YOUR-LOGS.csv")
+        yield line(f"  {shlex.quote(program)} {command} --db {shlex.quote(str(path))}")
+    yield line(f"  {shlex.quote(program)} task draft YOUR-LOGS.csv")
