@@ -1,4 +1,7 @@
-"""Draws a database's report for the README: `python docs/picture.py apfsba.db > docs/report.svg`."""
+"""Draws a database's report for the README: `python docs/picture.py apfsba.db > docs/report.svg`.
+
+The README's database is Let's Go after `apfsba init calls.jsonl --task letsgo` and `apfsba learn --sessions 3`.
+"""
 
 import io
 import re
@@ -14,4 +17,5 @@ console = Console(record=True, width=80, file=io.StringIO(), markup=False, highl
 for part in history(report(Database(sys.argv[1]))):
     console.print(part)
 picture = console.export_svg(title="apfsba report")
+picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)  # Or some viewers drop the columns' padding.
 print(re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL))  # The reader's own font needs no download.
