@@ -44,7 +44,7 @@ def judge(candidate: Evidence, rivals: Mapping[int, Evidence]) -> Verdict:
     short = [v for v, change in changes.items() if change.value < -1e-12 or change.interval(_Z)[0] < -_MARGIN]
     version = (short or list(changes))[0]
     change = changes[version]
-    reason = (
-        f"TC {100 * change.value:+z.1f} points against version {version}, at worst {100 * change.interval(_Z)[0]:+z.1f}"
-    )
+    # A loss keeps its sign however small it is, or a refusal would give "+0.0" as its reason.
+    found, worst = (100 * round(value, 12) + 0.0 for value in (change.value, change.interval(_Z)[0]))
+    reason = f"TC {found:+.1f} points against version {version}, at worst {worst:+.1f}"
     return Verdict(not short, not short and change.value > _GAIN, reason)
