@@ -1,7 +1,7 @@
 """Which dialogues train which model, and which are held out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 
 from apfsba.corpus.dialogue import ROLES
@@ -39,6 +39,13 @@ def assign_role(name: str, split: Mapping[str, float], salt: int = 0) -> str:
         if point < 0:
             return role
     return roles[-1]
+
+
+def unfed(roles: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The models that dialogues of these roles leave empty, each with the roles that would feed it."""
+    present = set(roles)
+    feeds = {"manager": FEED_MANAGER, "user model": FEED_USER}
+    return {model: feeding for model, feeding in feeds.items() if present.isdisjoint(feeding)}
 
 
 def fold_of(name: str, folds: int) -> int:

@@ -9,7 +9,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import InputError
-from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
+from apfsba.corpus.roles import unfed
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.corpus.task_file import idle_patterns
@@ -44,7 +44,7 @@ def init(
         receipt = intake.store(connection, settings, source)
         del intake
         stored = stored_dialogues.waiting(connection)
-        require_training(stored)
+        _require_training(stored)
         candidate = Candidate(connection, Model.empty(settings, Space(task)), stored, None)
         candidate.measure(options.policies or settings.policies, options.evaluation, progress)
         version = candidate.store(connection, None, "init")
@@ -61,11 +61,9 @@ def init(
     }
 
 
-def require_training(stored: list[Stored]) -> None:
-    roles = {one.role for one in stored}
-    for model, feeding in (("manager", FEED_MANAGER), ("user model", FEED_USER)):
-        if roles.isdisjoint(feeding):
-            raise InputError(
-                f"no dialogue has a role that feeds the {model} ({' or '.join(feeding)}); "
-                "give more dialogues, or use --split train=100"
-            )
+def _require_training(stored: list[Stored]) -> None:
+    for model, feeding in unfed(one.role for one in stored).items():
+        raise InputError(
+            f"no dialogue has a role that feeds the {model} ({' or '.join(feeding)}); "
+            "give more dialogues, or use --split train=100"
+        )

@@ -13,10 +13,11 @@ from apfsba.automaton.model import Model
 from apfsba.corpus.errors import InputError
 from apfsba.simulation.evaluation import Evaluation
 from apfsba.simulation.users import Users
-from apfsba.storage import dialogues, models
+from apfsba.storage import dialogues, models, versions
+from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.results import Result
-from apfsba.storage.versions import Version
+from apfsba.storage.versions import Name, Version
 
 NO_CALLS = {"set": "", "calls": 0, "completed": 0, "turns": 0}
 
@@ -56,6 +57,14 @@ def held_out(connection: Connection, model: Model, role: str) -> Group | None:
         return None
     calls = models.calls(connection, model.space, stored)
     return Group(role, tally(stored, calls), model, calls)
+
+
+def open_version(database: Database, name: Name, users: str | None) -> tuple[Version, Model, Group]:
+    """A version, its model, and the `named` group of users."""
+    with database.read() as connection:
+        version = versions.get(connection, name)
+        model = models.load(database, connection, version)
+        return version, model, named(connection, version, model, users)
 
 
 def named(connection: Connection, version: Version, model: Model, name: str | None) -> Group:

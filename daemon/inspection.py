@@ -9,11 +9,9 @@ from apfsba.simulation.backbone import backbone
 from apfsba.simulation.difference import changed_decisions, only_in
 from apfsba.simulation.evaluation import evaluate
 from apfsba.simulation.samples import sample
-from apfsba.simulation.sweeping.surface import change_figures
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database
-
-Name = int | str | None
+from apfsba.storage.versions import Name
 
 
 def diff(
@@ -49,17 +47,14 @@ def diff(
         "added": only_in(new.manager, old.manager, top),
         "removed": only_in(old.manager, new.manager, top),
         "decisions": changed_decisions(first, second, group.users, dialogues, seed, top),
-        "change": change_figures(after.minus(before)),
+        "change": after.minus(before).figures(),
     }
 
 
 def simulate(
     database: Database, name: Name, policy: str | None, users: str | None, dialogues: int, seed: int, failures: bool
 ) -> dict[str, Any]:
-    with database.read() as connection:
-        version = versions.get(connection, name)
-        model = models.load(database, connection, version)
-        group = groups.named(connection, version, model, users)
+    version, model, group = groups.open_version(database, name, users)
     manager = Manager(model, policy or version.policy)
     about = {"version": version.id, "policy": manager.spec, "users": group.name, "seed": seed, "failures": failures}
     return about | sample(manager, group.users, dialogues, seed, failures)

@@ -14,7 +14,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import InputError
-from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
+from apfsba.corpus.roles import unfed
 from apfsba.corpus.task import Task
 from apfsba.corpus.task_file import idle_patterns
 from apfsba.daemon.candidate import Candidate
@@ -97,8 +97,7 @@ def _remake(
         if change:
             change(connection)
         stored = dialogues.current(connection, at.head)
-        roles = {one.role for one in stored}
-        if roles.isdisjoint(FEED_MANAGER) or roles.isdisjoint(FEED_USER):
+        if unfed(one.role for one in stored):
             raise InputError("no training dialogues would be left, so nothing was changed; start again with init")
         candidate = Candidate(connection, Model.empty(head.settings, Space(task)), stored, None)
     if not any(one.merged for one in candidate.taken):

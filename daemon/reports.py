@@ -7,12 +7,12 @@ from sqlalchemy import Connection
 from apfsba.storage import dialogues, pointers, results, versions
 from apfsba.storage.database import Database
 from apfsba.storage.results import Result
-from apfsba.storage.versions import Version
+from apfsba.storage.versions import Name, Version
 
 _COMPARABLE = ("policy", "users", "user_set", "seed")
 
 
-def report(database: Database, name: int | str | None = None, last: int = 12) -> dict[str, Any]:
+def report(database: Database, name: Name = None, last: int = 12) -> dict[str, Any]:
     """One version in full, by default the active one, and the `history` of the latest versions."""
     with database.read() as connection:
         at, version = pointers.read(connection), versions.get(connection, name)

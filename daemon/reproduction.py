@@ -15,12 +15,11 @@ from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.policies.manager import Manager
-from apfsba.simulation.evaluation import Evaluation, evaluate
+from apfsba.simulation.evaluation import Evaluation, Figures, evaluate, headline
 from apfsba.simulation.learning import learn
-from apfsba.simulation.sweeping.cells import Figures
 from apfsba.simulation.sweeping.grid import BASELINE, Grid
 from apfsba.simulation.sweeping.parcel import Parcel
-from apfsba.simulation.sweeping.surface import FreshRun, change_figures, summarise
+from apfsba.simulation.sweeping.surface import FreshRun, summarise
 from apfsba.simulation.sweeping.workers import Workers
 from apfsba.simulation.users import Users
 from apfsba.storage.intake import Intake, roles_of
@@ -65,9 +64,7 @@ def reproduce(
         "corpus": corpus,
         "logged": {key: value for key, value in logged.figures().items() if key != "failures"},
         "curve": curve,
-        "learned": change_figures(
-            Evaluation.minus(*(fresh[stage].evaluate(BASELINE)[0] for stage in ("after", "before")))
-        ),
+        "learned": Evaluation.minus(*(fresh[stage].evaluate(BASELINE)[0] for stage in ("after", "before"))).figures(),
         **{
             stage: _sizes(model)
             | summarise(grid, figures[parcels[stage].name], fresh[stage])
@@ -120,12 +117,11 @@ def _learning_curve(
         done, merged = stop, merged + passed
         found = evaluate(Manager(model, BASELINE), Users.training(model), dialogues, seed).figures()
         states, edges = model.manager.size()
-        figures = {key: found[key] for key in ("tc", "tc_interval", "adl", "adl_interval")}
-        curve.append({"simulated": done, "merged": merged, "states": states, "edges": edges, **figures})
+        curve.append({"simulated": done, "merged": merged, "states": states, "edges": edges, **headline(found)})
     return model, curve
 
 
 def _corners(grid: Grid, policy: str, fresh: FreshRun) -> Figures:
     """The longest and most user-aware cell, against the shortest and least."""
     near, far = (grid.cell(policy, grid.depths[end], grid.betas[end]) for end in (0, -1))
-    return {"policy": far, "against": near, **change_figures(Evaluation.minus(*fresh.evaluate(far, near)))}
+    return {"policy": far, "against": near, **Evaluation.minus(*fresh.evaluate(far, near)).figures()}

@@ -5,18 +5,19 @@ from typing import Any
 
 from apfsba.daemon import groups
 from apfsba.daemon.progress import Progress, counter, silent
-from apfsba.simulation.sweeping.cells import Figures
+from apfsba.simulation.evaluation import Figures
 from apfsba.simulation.sweeping.grid import Grid
 from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.sweeping.surface import FreshRun, summarise
 from apfsba.simulation.sweeping.workers import Workers
-from apfsba.storage import models, results, versions
+from apfsba.storage import results, versions
 from apfsba.storage.database import Database
+from apfsba.storage.versions import Name
 
 
 def sweep(
     database: Database,
-    names: Sequence[int | str | None],
+    names: Sequence[Name],
     grid: Grid,
     users: str | None,
     dialogues: int,
@@ -41,14 +42,11 @@ def _one(
     workers: Workers,
     progress: Progress,
 ) -> dict[str, Any]:
+    _, model, group = groups.open_version(database, number, users)
+    basis = {"users": group.name, "user_set": group.tally["set"], "seed": seed, "dialogues": dialogues}
     with database.read() as connection:
-        version = versions.get(connection, number)
-        model = models.load(database, connection, version)
-        group = groups.named(connection, version, model, users)
-        basis = {"users": group.name, "user_set": group.tally["set"], "seed": seed, "dialogues": dialogues}
-        figures = {
-            one["policy"]: one for one in results.of(connection, number, "sweep") if basis.items() <= one.items()
-        }
+        stored = results.of(connection, number, "sweep")
+    figures = {one["policy"]: one for one in stored if basis.items() <= one.items()}
     parcel, rows = Parcel.of(model, group.calls), grid.all_rows()
     missing = [(parcel, [cell for cell in row if cell not in figures]) for row in rows]
     todo = sum(len(row) for _, row in missing)

@@ -10,14 +10,15 @@ from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.policies.manager import Manager
 from apfsba.simulation.evaluation import evaluate
 from apfsba.simulation.scoring import score
-from apfsba.storage import models, versions
+from apfsba.storage import models
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import count_taken
+from apfsba.storage.versions import Name
 
 
 def evaluate_version(
     database: Database,
-    name: int | str | None,
+    name: Name,
     policies: Sequence[str],
     users: str | None,
     dialogues: int,
@@ -25,17 +26,14 @@ def evaluate_version(
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Results for these configurations, by default the one that the version serves."""
-    with database.read() as connection:
-        version = versions.get(connection, name)
-        model = models.load(database, connection, version)
-        group = groups.named(connection, version, model, users)
+    version, model, group = groups.open_version(database, name, users)
     managers = [Manager(model, policy) for policy in policies or [version.policy]]
     advance = counter(progress, "evaluating", len(managers) * dialogues)
     found = [group.result(one.spec, seed, evaluate(one, group.users, dialogues, seed, advance)) for one in managers]
     return {"version": version.id, "results": found}
 
 
-def score_version(database: Database, name: int | str | None, new: Iterable[Dialogue]) -> dict[str, Any]:
+def score_version(database: Database, name: Name, new: Iterable[Dialogue]) -> dict[str, Any]:
     """How well a version predicts these dialogues, and how many of them it was trained on."""
     (version, model), ids = models.open_version(database, name), []
 

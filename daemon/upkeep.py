@@ -7,6 +7,7 @@ from typing import Any
 from apfsba.corpus.errors import InputError
 from apfsba.storage import pointers, pruning, tags, versions
 from apfsba.storage.database import Database
+from apfsba.storage.versions import Name
 
 
 def backup(database: Database, target: Path | None = None) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def backup(database: Database, target: Path | None = None) -> dict[str, Any]:
     return {"path": str(target), "bytes": target.stat().st_size}
 
 
-def tag(database: Database, name: str, version: int | str | None) -> dict[str, Any]:
+def tag(database: Database, name: str, version: Name) -> dict[str, Any]:
     """Give a version a name, which it takes from any other."""
     with database.write() as connection:
         number, previous = versions.get(connection, version).id, tags.find(connection, name)

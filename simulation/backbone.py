@@ -8,7 +8,6 @@ import numpy as np
 from apfsba.automaton.arrays import bounds_of
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.space import START
-from apfsba.simulation.difference import spelled
 
 
 def backbone(automaton: Automaton, size: int) -> dict[str, Any]:
@@ -37,7 +36,7 @@ def backbone(automaton: Automaton, size: int) -> dict[str, Any]:
             {
                 "source": source,
                 "target": reach(target) if target >= 0 else None,
-                "acts": spelled(space, symbols[i]),
+                "acts": space.alphabet.spelled(symbols[i]),
                 "count": int(counts[i]),
                 "probability": float(counts[i] / visits[sources[i]]),
             }

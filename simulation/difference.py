@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints, distinct
 from apfsba.automaton.calls import Calls
 from apfsba.automaton.counts import Automaton
-from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import Simulator
@@ -18,11 +16,6 @@ TRACED = 5_000
 """The most dialogues of each manager in which visits are counted."""
 
 Record = dict[str, Any]
-
-
-def spelled(space: Space, symbol: int) -> list[str] | None:
-    """A symbol's acts as first written, or None for the ending."""
-    return None if symbol == END else list(space.alphabet.spellings[symbol])
 
 
 def only_in(one: Automaton, other: Automaton, top: int) -> Record:
@@ -37,7 +30,10 @@ def only_in(one: Automaton, other: Automaton, top: int) -> Record:
     return {
         "states": len(np.setdiff1d(space.ends(own)[0], space.ends(others)[0])),
         "edges": len(edges),
-        "top": [state._asdict() | {"acts": spelled(space, symbol), "count": count} for state, symbol, count in listed],
+        "top": [
+            state._asdict() | {"acts": space.alphabet.spelled(symbol), "count": count}
+            for state, symbol, count in listed
+        ],
     }
 
 
@@ -62,7 +58,7 @@ def changed_decisions(a: Manager, b: Manager, users: Users, dialogues: int, seed
         "compared": len(states),
         "changed": len(changed),
         "top": [
-            state._asdict() | {"visits": often, "a": spelled(space, old), "b": spelled(space, new)}
+            state._asdict() | {"visits": often, "a": space.alphabet.spelled(old), "b": space.alphabet.spelled(new)}
             for state, often, old, new in listed
         ],
     }

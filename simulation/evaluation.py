@@ -20,6 +20,8 @@ from apfsba.simulation.users import Users
 Z = 1.96
 ENDINGS = ("system", "user", "turn limit")
 
+Figures = dict[str, Any]
+
 
 class Estimate(NamedTuple):
     value: float
@@ -40,6 +42,10 @@ class Estimate(NamedTuple):
 class Change(NamedTuple):
     tc: Estimate
     adl: Estimate
+
+    def figures(self) -> Figures:
+        tc, adl = self
+        return {"tc": tc.value, "tc_interval": [*tc.interval()], "adl": adl.value, "adl_interval": [*adl.interval()]}
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Evaluation:
             _estimate(self.passed - other.passed, slopes[0]), _estimate(self.lengths - other.lengths, slopes[1])
         )
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Figures:
         (tc, variance), adl = self.tc, self.adl
         worth = tc * (1 - tc) / variance if 0 < tc < 1 else len(self.passed)
         return {
@@ -75,6 +81,11 @@ class Evaluation:
             "adl_interval": list(adl.interval()),
             "failures": self.failures,
         }
+
+
+def headline(figures: Figures) -> Figures:
+    """TC and ADL with their intervals, and nothing else."""
+    return {key: figures[key] for key in ("tc", "tc_interval", "adl", "adl_interval")}
 
 
 def _estimate(outcomes: NDArray[Any], slopes: Floats) -> Estimate:

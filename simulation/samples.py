@@ -8,7 +8,6 @@ from apfsba.automaton.arrays import Ints
 from apfsba.automaton.model import Model
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM
 from apfsba.policies.manager import Manager
-from apfsba.simulation.difference import spelled
 from apfsba.simulation.evaluation import ENDINGS, endings
 from apfsba.simulation.simulator import Simulator
 from apfsba.simulation.users import Users
@@ -48,7 +47,7 @@ def _turns(model: Model, edges: Ints) -> list[dict[str, Any]]:
     return [
         {
             "speaker": SPEAKERS[i % 2],
-            "acts": spelled(space, symbol),
+            "acts": space.alphabet.spelled(symbol),
             "set": space.task.names(masks[i + 1] & ~masks[i]),
             "cleared": space.task.names(masks[i] & ~masks[i + 1]),
             "backend": imposed,

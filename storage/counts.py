@@ -12,8 +12,8 @@ from apfsba.storage import checksums, names
 from apfsba.storage.rows import replay
 from apfsba.storage.schema import SYMBOL_BITS
 
-MODEL, STATE, SYMBOL, REAL, SIMULATED = range(5)
-"""The columns of the (row, 5) arrays here, which are sorted as the table's key is."""
+MODEL, STATE, SYMBOL, COUNTS = range(4)
+"""The columns of the (row, 5) arrays here, which are sorted as the table's key is. Counts are real, then simulated."""
 
 _ROWS_AT_ONCE = 50_000
 _VERSION_COST = 20  # Replaying a version costs about as much as this many rows.
@@ -27,7 +27,7 @@ def _sorted(rows: Ints) -> Ints:
     """In key order. Of rows with one key, the last stays."""
     rows = rows[np.lexsort((rows[:, SYMBOL], rows[:, STATE], rows[:, MODEL]))]
     last = np.ones(len(rows), np.bool_)
-    last[:-1] = (rows[1:, :REAL] != rows[:-1, :REAL]).any(axis=1)
+    last[:-1] = (rows[1:, :COUNTS] != rows[:-1, :COUNTS]).any(axis=1)
     return rows[last]
 
 
@@ -92,7 +92,7 @@ def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
     states = space.states.add(Parts(stored.turn, symbol[stored.system], symbol[stored.user], attribute[places]).key())
     edges = space.edge(states, symbol[rows[:, SYMBOL]])
     totals = np.zeros((2, 2, len(space.edges)), np.int64)
-    totals[rows[:, MODEL], :, edges] = rows[:, REAL:]
+    totals[rows[:, MODEL], :, edges] = rows[:, COUNTS:]
     return [Automaton(space, *pair) for pair in totals]
 
 

@@ -18,7 +18,7 @@ from apfsba.storage import checksums, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
-from apfsba.storage.versions import Version
+from apfsba.storage.versions import Name, Version
 
 FITTED_CALLS = 5_000
 """Whatever is fitted to whole calls, and not counted, sees the latest so many that its model has."""
@@ -85,7 +85,7 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
     return Model(version.settings, manager, user, behind_manager, fitted)
 
 
-def open_version(database: Database, name: int | str | None = None) -> tuple[Version, Model]:
+def open_version(database: Database, name: Name = None) -> tuple[Version, Model]:
     """The version with this number or tag, by default the active one, and its model."""
     with database.read() as connection:
         version = versions.get(connection, name)

@@ -13,6 +13,9 @@ from apfsba.storage import checksums, pointers, tags
 from apfsba.storage.errors import UnknownVersionError, damaged, damaged_version
 from apfsba.storage.schema import tasks, versions
 
+Name = int | str | None
+"""A version's number or tag, or None for the active one."""
+
 
 @dataclass(frozen=True)
 class Version:
@@ -58,7 +61,7 @@ def add(connection: Connection, root: int | None, **columns: Any) -> Version:
     return get(connection, number)
 
 
-def get(connection: Connection, name: int | str | None = None) -> Version:
+def get(connection: Connection, name: Name = None) -> Version:
     """The version with this number or tag; by default the active one."""
     text = str(pointers.read(connection).active if name is None else name)
     is_number = text.isdecimal() and len(text) < 19

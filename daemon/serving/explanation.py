@@ -25,7 +25,7 @@ def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, An
     allowed, chances = _by_symbol(decided.scores), _by_symbol(decided.choices)
     actions = [
         {
-            "acts": None if symbol == END else space.alphabet.spellings[symbol],
+            "acts": space.alphabet.spelled(symbol),
             "score": scores[symbol] if np.isfinite(scores[symbol]) else None,
             "allowed": symbol in allowed,
             "chance": chances.get(symbol, 0.0),

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints, bounds_of
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START
@@ -106,9 +105,9 @@ class LiveManager:
         return found
 
     def _decide(self, states: Ints, past: Ints) -> list[Ruling]:
-        transitions, spellings = self.manager.model.transitions, self.space.alphabet.spellings
+        transitions = self.manager.model.transitions
         choices, reasons, _ = self.manager.decide(states, past if self.manager.remembers else None)
-        said = [None if symbol == END else spellings[symbol] for symbol in choices.symbol.tolist()]
+        said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
         chances = choices.value.tolist()
         columns = (
             pairwise(bounds_of(choices.owner, len(states)).tolist()),

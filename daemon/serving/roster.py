@@ -15,12 +15,10 @@ from apfsba.policies.registry import parse_spec
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database
 from apfsba.storage.errors import UnknownVersionError
-from apfsba.storage.versions import Version
+from apfsba.storage.versions import Name, Version
 
 POLL_SECONDS = 0.1
 KEPT_MANAGERS, KEPT_NAMES = 8, 32
-
-Name = int | str | None
 
 
 class Roster:

@@ -2,18 +2,17 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.policies.manager import Decisions, Manager
-from apfsba.simulation.evaluation import Evaluation, evaluate
+from apfsba.simulation.evaluation import Evaluation, Figures, evaluate
 from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.users import Users
 
-Figures = dict[str, Any]
 _opened = threading.local()  # A space grows as it is used, so the threads of a cluster's worker cannot share one.
 
 

@@ -4,22 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from apfsba.corpus import limits
-from apfsba.simulation.evaluation import Change, Evaluation
-from apfsba.simulation.sweeping.cells import Figures
+from apfsba.simulation.evaluation import Evaluation, Figures, headline
 from apfsba.simulation.sweeping.grid import BASELINE, Grid
 from apfsba.simulation.sweeping.parcel import Parcel
 from apfsba.simulation.sweeping.workers import Workers
 
 _FRESH_TIMES = 5
-_KEPT = ("tc", "tc_interval", "adl", "adl_interval")
-
-
-def change_figures(change: Change) -> Figures:
-    return {
-        key: value
-        for name, estimate in change._asdict().items()
-        for key, value in ((name, estimate.value), (f"{name}_interval", list(estimate.interval())))
-    }
 
 
 class FreshRun:
@@ -41,16 +31,16 @@ def summarise(grid: Grid, figures: Mapping[str, Figures], fresh: FreshRun) -> di
     cells, chosen = [], [BASELINE]
     for policy in grid.policies:
         own: list[dict[str, Any]] = [
-            {"family": policy, "depth": depth, "beta": beta, "policy": cell} | {k: figures[cell][k] for k in _KEPT}
+            {"family": policy, "depth": depth, "beta": beta, "policy": cell} | headline(figures[cell])
             for depth, row in zip(grid.depths, grid.rows(policy), strict=True)
             for beta, cell in zip(grid.betas, row, strict=True)
         ]
         cells += own
         chosen.append(max(own, key=lambda cell: (cell["tc"], -cell["adl"]))["policy"])
     found = fresh.evaluate(*chosen)
-    changes = [None, *(change_figures(one.minus(found[0])) for one in found[1:])]
+    changes = [None, *(one.minus(found[0]).figures() for one in found[1:])]
     best = [
         {"policy": policy, "seed": fresh.seed, **one.figures(), "over_mp": change}
         for policy, one, change in zip(chosen, found, changes, strict=True)
     ]
-    return {"mp": {key: figures[BASELINE][key] for key in _KEPT}, "cells": cells, "best": best}
+    return {"mp": headline(figures[BASELINE]), "cells": cells, "best": best}

@@ -12,8 +12,8 @@ from importlib import import_module
 from typing import TypeVar
 
 from apfsba.corpus.errors import InputError, excerpt
-from apfsba.simulation.evaluation import Evaluation
-from apfsba.simulation.sweeping.cells import Figures, Job, evaluate_whole, measure
+from apfsba.simulation.evaluation import Evaluation, Figures
+from apfsba.simulation.sweeping.cells import Job, evaluate_whole, measure
 from apfsba.simulation.sweeping.parcel import Parcel
 
 Outcome = TypeVar("Outcome")
