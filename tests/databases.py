@@ -105,11 +105,13 @@ def faults(database):
         return list(verify.faults(connection))
 
 
-def wait_for(condition, seconds=120):
+def eventually(condition, seconds=120):
+    """The condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.03)
+    return value
 
 
 @contextmanager

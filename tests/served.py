@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from http.client import HTTPConnection
 
 from apfsba.corpus.dialogue import Dialogue
@@ -10,15 +9,6 @@ from apfsba.corpus.dialogue import Dialogue
 
 def record(turns):
     return Dialogue(tuple(turns)).to_record()
-
-
-def eventually(condition, seconds=120):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return value
 
 
 class Server:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from served import eventually, record
+from databases import eventually
+from served import record
 
 from apfsba.api import ConflictError, InputError, Service, UnknownVersionError
 from apfsba.automaton.alphabet import END

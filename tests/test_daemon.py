@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from databases import QUICK, QUICKLY, call, column, dump, exports, faults, found, heard, wait_for
+from databases import QUICK, QUICKLY, call, column, dump, eventually, exports, faults, found, heard
 
 from apfsba.corpus.errors import InputError
 from apfsba.daemon import control, session
@@ -35,7 +35,7 @@ def log(caplog, monkeypatch):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 def test_a_signal_stops_it_cleanly_in_mid_session(cli, db, number):
     daemon = cli.start("daemon", "--every", "1h", *ENDLESS)
-    wait_for(outcomes)
+    eventually(outcomes)
     daemon.send_signal(number)
     _, err = daemon.communicate(timeout=20)
     assert (daemon.returncode, "daemon stopped" in err, "Traceback" in err) == (0, True, False)
@@ -48,7 +48,7 @@ def test_one_daemon_at_a_time_and_a_killed_one_restarts_unaided(cli, db):
     before = exports(database)
     control.ingest(database, [call("new")])
     daemon = cli.start("daemon", *ENDLESS)
-    wait_for(outcomes)
+    eventually(outcomes)
     assert cli.json("status")["running"]
     Path("alias.db").symlink_to(db)
     assert "already running" in cli.error("daemon", "--db", "alias.db")
@@ -59,7 +59,7 @@ def test_one_daemon_at_a_time_and_a_killed_one_restarts_unaided(cli, db):
     assert (exports(database), faults(database)) == (before, [])
 
     daemon = cli.start("daemon", "--cron", "0 3 1 1 *", "--dialogues", 100, *QUICKLY)
-    wait_for(lambda: outcomes() == ["interrupted", "stored"])
+    eventually(lambda: outcomes() == ["interrupted", "stored"])
     daemon.terminate()
     assert "version 2: took 1 real dialogues" in daemon.communicate(timeout=20)[1]
     assert heard(database, 2) == {"new": 1}

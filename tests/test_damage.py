@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from databases import QUICK, QUICKLY, call, column, dump, exports, faults, found, heard, sql, wait_for, write
+from databases import QUICK, QUICKLY, call, column, dump, eventually, exports, faults, found, heard, sql, write
 
 from apfsba.corpus.example import generate
 from apfsba.daemon import control
@@ -185,7 +185,7 @@ def test_the_daemon_carries_on_when_space_returns(cli, path):
     assert "full" in next(line for line in daemon.stderr if "session failed" in line)
     assert control.status(database)["head"] == 2
     resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, unlimited)
-    wait_for(lambda: control.status(database)["head"] > 2)
+    eventually(lambda: control.status(database)["head"] > 2)
     assert (heard(database, 3)["waits"], faults(database)) == (1, [])
 
 

@@ -4,7 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
-from served import Server, eventually
+from databases import eventually
+from served import Server
 
 from apfsba.corpus.example import converse, generate
 from apfsba.corpus.settings import Settings

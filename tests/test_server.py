@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from databases import eventually
 from prometheus_client.parser import text_string_to_metric_families
-from served import Server, eventually, record
+from served import Server, record
 
 from apfsba.api import Service
 from apfsba.automaton.alphabet import END

@@ -1,7 +1,7 @@
-import json
 from pathlib import Path
 
 import pytest
+from databases import write
 
 from apfsba.corpus.example import generate
 from apfsba.corpus.task_file import load_task, parse_task
@@ -10,7 +10,7 @@ from apfsba.corpus.task_file import load_task, parse_task
 @pytest.fixture(autouse=True)
 def calls(_isolated):
     made = list(generate(60))
-    Path("buses.jsonl").write_text("".join(json.dumps(one.to_record()) + "\n" for one in made))
+    write("buses.jsonl", made)
     return made
 
 
