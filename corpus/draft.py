@@ -105,8 +105,9 @@ def _annotate(draft: Draft, survey: Survey) -> None:
     verdicts = [(not judge.unmet(turns, judge.final(turns)), label) for turns, label in survey.calls]
     agreed = [passed == label for passed, label in verdicts if label is not None]
     sampled = f"a sample of {len(verdicts):,} of " if len(verdicts) < survey.total else ""
+    total = f"{survey.total:,} dialogue" + "s" * (survey.total != 1)
     draft.heading = (
-        f"Drafted from {sampled}{survey.total:,} dialogues, by the names of their acts and where those occur. It is a "
+        f"Drafted from {sampled}{total}, by the names of their acts and where those occur. It is a "
         "guess at what your users want: read it, edit it, and see what it does with `apfsba task check`."
     )
     draft.success_note = (

@@ -15,6 +15,7 @@ from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.task import Condition, Fallback, Guard, Patterns, Rule, Task
 
 BUILT_IN = Path(__file__).with_name("tasks")
+_WARNINGS = 8
 _KEYS = {
     "": ("name", "max_turns", "backend", "hang_up", "keep_values", "success", "rule", "guard", "fallback"),
     "success": ("any",),
@@ -212,8 +213,13 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
         for speaker, patterns in enumerate((rule.system, rule.user))
         if patterns
     ]
-    return [
+    warnings = [
         f"the pattern {excerpt(text)} matches no {SPEAKERS[speaker]} act{_suggestion(text, heard[speaker], 0)}"
         for speaker, text in dict.fromkeys((speaker, text) for speaker, patterns in used for text in patterns.texts)
         if not Patterns((text,)).match(heard[speaker])
     ]
+    if len(warnings) > _WARNINGS:
+        warnings[_WARNINGS - 1 :] = [
+            f"{len(warnings) - _WARNINGS + 1} more patterns match no act; is this the right task?"
+        ]
+    return warnings

@@ -1,33 +1,40 @@
-"""The demo: a database of synthetic calls, and a few scheduled sessions on it."""
+"""The demo: a database of a few synthetic calls, and scheduled sessions as more come in."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from apfsba.corpus.errors import InputError
 from apfsba.corpus.example import generate
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task_file import load_task
-from apfsba.daemon import founding
+from apfsba.daemon import control, founding
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.progress import Progress
 from apfsba.daemon.runner import Daemon
 from apfsba.daemon.schedule import parse_schedule
-from apfsba.storage import dialogues, pointers
+from apfsba.storage import dialogues
 from apfsba.storage.database import Database
 
 _SOURCE = "the demo's synthetic calls"
+_FIRST = ["train"] * 110 + ["validation", "test"] * 300
+_SESSIONS, _ARRIVING = 3, 380
 
 
 def prepare(path: Path, progress: Progress) -> Database:
     """The demo's database, made if need be. Anyone else's is left alone."""
     if not path.exists():
-        founding.init(path, generate(), load_task("bus"), Settings(), source=_SOURCE, progress=progress)
+        calls = (replace(call, role=role) for call, role in zip(generate(len(_FIRST)), _FIRST, strict=True))
+        founding.init(path, calls, load_task("bus"), Settings(), source=_SOURCE, progress=progress)
     database = Database(path)
-    with database.write() as connection:
+    with database.read() as connection:
         if dialogues.first_source(connection) != _SOURCE:
             raise InputError(f"{path} is not the demo's database; name another with --db")
-        pointers.wake(connection)
     return database
 
 
 def run_sessions(database: Database) -> None:
-    Daemon(database, SessionOptions(dialogues=10_000), sessions=3).run(parse_schedule("1s"))
+    def arrive() -> None:
+        calls = generate(_ARRIVING, seed=control.status(database)["head"])
+        control.ingest(database, (replace(call, role="train") for call in calls), _SOURCE)
+
+    Daemon(database, SessionOptions(dialogues=10_000), _SESSIONS, arrive).run(parse_schedule("1s"))

@@ -102,6 +102,8 @@ def _remake(
         candidate = Candidate(connection, Model.empty(head.settings, Space(task)), stored, None)
     if not any(one.merged for one in candidate.taken):
         raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")
+    if kind == "rebuild" and not any(group.tally["completed"] for group in candidate.groups.values()):
+        raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
     candidate.measure(options.policies or head.making["policies"], options.evaluation, progress)
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:

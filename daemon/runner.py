@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
@@ -25,8 +25,15 @@ _GRACE_SECONDS = 1.2
 
 
 class Daemon:
-    def __init__(self, database: Database, options: SessionOptions, sessions: int | None = None) -> None:
-        self._database, self._options, self._left = database, options, sessions
+    def __init__(
+        self,
+        database: Database,
+        options: SessionOptions,
+        sessions: int | None = None,
+        before: Callable[[], object] = lambda: None,
+    ) -> None:
+        """It stops by itself after `sessions`, if that is given. `before` is called ahead of each one."""
+        self._database, self._options, self._left, self._before = database, options, sessions, before
         self._working, self._idle = threading.Lock(), False
         self._stopping = False  # Not an Event, whose lock a signal handler could find held by its own thread.
 
@@ -56,6 +63,7 @@ class Daemon:
     def _tick(self) -> None:
         with self._working:
             try:
+                self._before()
                 if not self._stopping and self._has_work():
                     log.info("%s", run_session(self._database, self._options, self._check))
             except KeyboardInterrupt:

@@ -22,17 +22,20 @@ _FOLD_LEARNING = 5_000  # With simulated counts capped, more dialogues than this
 class Evidence:
     """Evaluations of one manager with separate groups of users, which count by the real calls behind each."""
 
-    evaluations: Sequence[Evaluation]
-
-    def pooled(self, changes: Sequence[Change]) -> Change:
-        calls = [max(evaluation.influence.shape[1], 1) for evaluation in self.evaluations]
-        return Change(*(Estimate.pooled(estimates, calls) for estimates in zip(*changes, strict=True)))
+    evaluations: Sequence[Evaluation]  # With the validation users, and then with any folds.
 
     def level(self) -> Change:
-        return self.pooled([Change(evaluation.tc, evaluation.adl) for evaluation in self.evaluations])
+        return _pooled([(one, Change(one.tc, one.adl)) for one in self.evaluations])
 
     def minus(self, other: "Evidence") -> Change:
-        return self.pooled([a.minus(b) for a, b in zip(self.evaluations, other.evaluations, strict=True)])
+        """Folds in which both recipes do the same say nothing about two versions, and must not narrow the bound."""
+        judged, *folds = ((a, a.minus(b)) for a, b in zip(self.evaluations, other.evaluations, strict=True))
+        return _pooled([judged, *(fold for fold in folds if np.any(fold[1]))])
+
+
+def _pooled(changes: Sequence[tuple[Evaluation, Change]]) -> Change:
+    calls = [max(evaluation.influence.shape[1], 1) for evaluation, _ in changes]
+    return Change(*(Estimate.pooled([change[part] for _, change in changes], calls) for part in range(2)))
 
 
 class CrossValidation:

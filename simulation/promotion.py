@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from apfsba.policies.registry import parse_spec
+from apfsba.simulation.evaluation import Estimate
 from apfsba.simulation.evidence import Evidence
 
 TURN_COST = 0.001
@@ -35,12 +36,18 @@ def best_policy(evidence: Mapping[str, Evidence]) -> str:
     return max(evidence, key=merit)
 
 
+def _change(candidate: Evidence, rival: Evidence) -> Estimate:
+    """The change in TC. Folds can narrow its bound, but never outvote a loss with the validation users."""
+    validated = candidate.evaluations[0].minus(rival.evaluations[0]).tc
+    return validated if validated.value < 0 else candidate.minus(rival).tc
+
+
 def judge(candidate: Evidence, rivals: Mapping[int, Evidence]) -> Verdict:
     """A candidate passes if it is no worse than any rival, and the paired bound rules out a real loss.
 
     The first rival is the active version. The other is the first of its line, so that small losses cannot add up.
     """
-    changes = {version: candidate.minus(rival).tc for version, rival in rivals.items()}
+    changes = {version: _change(candidate, rival) for version, rival in rivals.items()}
     short = [v for v, change in changes.items() if change.value < -1e-12 or change.interval(_Z)[0] < -_MARGIN]
     version = (short or list(changes))[0]
     change = changes[version]

@@ -27,7 +27,9 @@ def test_a_later_log_does_not_respell_the_fallback():
 
 
 def test_a_spelling_outlives_the_symbol_with_values_that_it_came_from():
-    logs = [Dialogue(turns(f"{act} / yes"), act, "train") for act in ("Offer(place=a)", "OFFER(place=b)")]
+    logs = [
+        Dialogue(turns(f"{act} / inform(place) / tell"), act, "train") for act in ("Offer(place=a)", "OFFER(place=b)")
+    ]
     database = found(dialogues=logs, task=KEEPING)
     remaking.rebuild(database, parse_task(TASK), options=QUICK)
     upkeep.tag(database, "plain", 2)

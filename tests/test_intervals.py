@@ -67,6 +67,17 @@ def test_promotion_needs_a_paired_bound_against_active_and_first(candidate, acti
     assert judge(candidate, {7: active, 1: first})[:2] == (passed, gained)
 
 
+def with_folds(judged, fold):
+    return Evidence([*judged.evaluations, *fold.evaluations * 3])
+
+
+def test_folds_can_confirm_a_gain_but_not_by_saying_nothing_nor_against_a_validation_loss():
+    active, noisy = with_folds(evidence(0.9), evidence(0.9)), evidence(0.905, 0.02)
+    assert judge(with_folds(noisy, evidence(0.93)), {1: active}).passed
+    assert not judge(with_folds(noisy, evidence(0.9)), {1: active}).passed
+    assert not judge(with_folds(evidence(0.89), evidence(0.99)), {1: active}).passed
+
+
 def test_the_best_configuration_is_served_and_a_random_one_only_alone():
     assert best_policy({"mp": evidence(0.9), "plan": evidence(0.92)}) == "plan"
     assert best_policy({"mp": evidence(0.9, length=30), "plan": evidence(0.9, length=20)}) == "plan"

@@ -129,3 +129,8 @@ def test_importing_the_options_loads_no_reader():
     code = "import sys, apfsba.corpus.readers.options; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"yaml", "numpy", "apfsba.corpus.readers.formats"} & set(loaded)
+
+
+def test_ids_and_groups_that_an_export_wrote_as_decimals_are_the_same(tmp_path):
+    (tmp_path / "a.csv").write_text("dialogue_id,speaker,acts,group\n7.0,system,hi,12.0\n7.10,system,hi,v1.0\n")
+    assert [(one.id, one.group) for one in read([tmp_path / "a.csv"])] == [("7", "12"), ("7.10", "v1.0")]

@@ -117,5 +117,6 @@ def test_the_wrong_task_is_pointed_out(db, cli):
     Path("calls.jsonl").write_text(cli("example", "--calls", 20))
     assert said not in cli("report")
     assert said in cli.run("init", "calls.jsonl", "--db", "other.db", *quick)[2]
-    assert said in cli.run("rebuild", "--allow-missing", *quick)[2]
-    assert said in cli("report")
+    assert said in cli("report", "--db", "other.db")
+    assert "no stored dialogue passes" in cli.error("rebuild", "--allow-missing", *quick)
+    assert cli.json("status")["head"] == 1

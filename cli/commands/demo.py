@@ -25,7 +25,8 @@ def register(commands: Commands) -> None:
 def demo(args: Namespace) -> None:
     """Learn from synthetic bus enquiries, and show the report.
 
-    The database is apfsba-demo.db unless another is named. Run again, it goes on learning.
+    More calls arrive before each session. The database is apfsba-demo.db unless another is named. Run again, it goes
+    on learning.
     """
     from apfsba.cli.views import report
     from apfsba.daemon import demonstration, reports

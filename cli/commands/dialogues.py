@@ -73,9 +73,8 @@ def rebuild(args: Namespace) -> None:
     Source files are needed only if the task keeps values that were not stored. Older versions stay.
     """
     from apfsba.cli.views import dialogues as views
-    from apfsba.cli.views.report import misfit
     from apfsba.corpus.task_file import load_task
-    from apfsba.daemon import remaking, reports
+    from apfsba.daemon import remaking
 
     with progress_bar() as progress:
         result = remaking.rebuild(
@@ -88,5 +87,3 @@ def rebuild(args: Namespace) -> None:
             progress=progress,
         )
     show(args, result, views.rebuild)
-    for warning in misfit(reports.report(arguments.open_database(args))):
-        note(f"warning: {warning}")

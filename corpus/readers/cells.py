@@ -80,6 +80,11 @@ def detail(key: str, cell: str) -> object:
         return None
     if key == "success":
         return _VERDICTS.get(cell.casefold(), cell)
-    if key == "version" and (whole := re.fullmatch(r"(\d{1,18})(\.0)?", cell)):
-        return int(whole[1])
-    return cell.casefold() if key == "role" else cell
+    if key == "version" and re.fullmatch(r"\d{1,18}", label(cell)):
+        return int(label(cell))
+    return cell.casefold() if key == "role" else label(cell)
+
+
+def label(cell: str) -> str:
+    """An export that took a column for decimals writes 7 as 7.0, and it is still the same dialogue or caller."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdecimal() else cell

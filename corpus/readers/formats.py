@@ -37,6 +37,8 @@ def read(paths: Iterable[Path], options: ReadOptions, report: Report) -> Iterato
             yield from identify(_read_json(source, name))
         elif source.path.exists():
             advice = f"unpack it if it is an archive, or else give --format, one of {', '.join(FORMATS)}"
+            if source.suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+                advice = "save the sheet as CSV"
             raise InputError(f"{source}: its name does not tell its format; {advice}")
         else:
             raise InputError(f"{source}: No such file or directory")

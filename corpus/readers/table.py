@@ -60,7 +60,7 @@ def read(source: Source) -> Iterator[Dialogue]:
     for name, rows in _gather(source).items():
         if not rows.spoilt:
             with source.report.record(rows.origin):
-                yield describe(rows.joined(), rows.details | {"id": name}, rows.origin)
+                yield describe(rows.joined(), rows.details | {"id": cells.label(name)}, rows.origin)
 
 
 def _gather(source: Source) -> dict[str, _Rows]:
