@@ -1,5 +1,6 @@
-"""Failures with callers that the manager never met, with default settings: `python -m benchmarks.transfer`."""
+"""Failures with callers that the manager never met, with default settings: `python -m benchmarks.transfer [TASK]`."""
 
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -19,7 +20,7 @@ from apfsba.daemon.trials import evaluate_version
 from apfsba.storage.database import Database
 from benchmarks.corpora import public
 
-SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 20_000, 2_000
+SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 20_000, 5_000
 GRID = [f"{name}:depth={d},beta={b}" for name in ("mpp", "ap", "tcp") for d in (2, 3, 5, 10) for b in (0, 0.5, 1)]
 
 Figures = tuple[float, float]
@@ -32,13 +33,20 @@ def with_test_users(database: Database, version: int, policy: str | None) -> Fig
 
 
 def with_generator(database: Database, version: int, policy: str | None) -> Figures:
-    service, task = Service(database.path), load_task("bus")
+    """The generator's own callers, who are new for each split and the same for each manager."""
+    service, task, seed = Service(database.path), load_task("bus"), int(database.path.stem.rpartition("-")[2])
+    conversation = service.start()
 
     def manager(turns: Turns) -> tuple[str, ...] | None:
-        reply = service.start(Dialogue(turns).to_record()["turns"], version=version, policy=policy).decide()
+        nonlocal conversation
+        if not turns:
+            conversation = service.start(version=version, policy=policy)
+        for i in range(len(conversation.turns), len(turns)):
+            (conversation.say, conversation.hear)[i % 2](turns[i])
+        reply = conversation.decide()
         return None if reply.end else reply.acts
 
-    calls = [one.turns for one in converse(manager, CALLERS, seed=1)]
+    calls = [one.turns for one in converse(manager, CALLERS, seed=1 + seed)]
     return 1 - mean(map(task.passes, calls)), mean(map(counted_turns, calls))
 
 
@@ -67,10 +75,10 @@ def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> 
 def main() -> None:
     corpora = {task: list(read(paths)) for task, paths in public().items()} | {"bus": list(generate())}
     with tempfile.TemporaryDirectory() as folder:
-        for task, dialogues in corpora.items():
+        for task in sys.argv[1:] or corpora:
             figures = defaultdict(list)
             for seed in range(SPLITS):
-                for key, pair in one_split(task, dialogues, seed, Path(folder)).items():
+                for key, pair in one_split(task, corpora[task], seed, Path(folder)).items():
                     figures[key].append(pair)
             for (users, manager), pairs in figures.items():
                 failed, lengths = zip(*pairs, strict=True)

@@ -80,7 +80,7 @@ def tc(manager):
 
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_scores_badly(model, cheat, monkeypatch):
-    text, loops = CHEATS[cheat](WORDS[model.space.task.name])
+    text, loops = CHEATS[cheat](WORDS[model.space.task.name.split()[-1]])
     script = [model.space.alphabet.add(SYSTEM, acts) for acts in turns(text)]
     script += script * 100 if loops else [END] * 100
     assert tc(scripted(model, monkeypatch, lambda _, turn: script[turn])) < 0.15 * tc(Manager(model, "mp"))
@@ -88,7 +88,7 @@ def test_a_cheat_scores_badly(model, cheat, monkeypatch):
 
 def test_nothing_said_after_a_goodbye_counts(model, monkeypatch):
     """This manager stalls until the caller says goodbye, and would then say all that success needs."""
-    space, words = model.space, WORDS[model.space.task.name]
+    space, words = model.space, WORDS[model.space.task.name.split()[-1]]
     everything = (words.delivers, "inform(addr)", "inform(phone)", "inform(postcode)")
     stall, recite = (space.alphabet.add(SYSTEM, acts) for acts in ((words.asks,), everything))
 

@@ -84,7 +84,8 @@ def test_rows_may_be_interleaved_and_out_of_order(load):
         ("a.jsonl", LINE.replace('["request(city)"]', '"hello"'), 'turn 1: "acts" is missing or is not a list'),
         ("a.jsonl", "", "no dialogues"),
         ("a.jsonl.gz", gzip.compress(LINE.encode(), mtime=0)[:-9], "ended before"),
-        ("a.xlsx", "PK", "--format"),
+        ("a.tar", "PK", "--format"),
+        ("a.xlsx", "PK", "save the sheet as CSV"),
     ],
     ids=lambda value: repr(value)[:30],
 )

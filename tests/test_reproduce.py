@@ -72,7 +72,7 @@ def test_the_view_has_the_papers_tables_within_80_columns(cli):
 def test_files_are_written_and_a_tasks_name_stays_text(cli):
     pytest.importorskip("matplotlib")
     name = r"=1+$\frac{$ [b]"
-    Path("odd.toml").write_text(load_task("bus").source.replace('name = "bus"', f"name = '{name}'"))
+    Path("odd.toml").write_text(load_task("bus").source.replace('name = "synthetic bus"', f"name = '{name}'"))
     result = cli.json(*RUN, "--task", "odd.toml", "--out", "out")
     cells = result["before"]["cells"] + result["after"]["cells"]
     assert [float(row["tc"]) for row in rows("surfaces")] == [cell["tc"] for cell in cells]

@@ -100,7 +100,7 @@ def test_a_task_may_have_as_many_attributes_as_the_limit():
 
 
 def test_tasks_load_by_name_or_from_a_windows_file(tmp_path):
-    assert all(load_task(name).name == name for name in built_in_tasks())
+    assert all(load_task(name).name.endswith(name) for name in built_in_tasks())
     (tmp_path / "task.toml").write_text(TASK, encoding="utf-8-sig", newline="\r\n")
     assert load_task(tmp_path / "task.toml") == parse_task(TASK)
     with pytest.raises(InputError, match="letsgo"):

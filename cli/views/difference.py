@@ -38,7 +38,7 @@ def diff(result: Record) -> View:
 
 
 def _figures(a: Record, b: Record, change: Record) -> View:
-    users = f"{USER_NAMES[b['users']]} users from {count(b['calls'], 'real call')}"
+    users = f"{USER_NAMES[b['users']]} users from {count(b['calls'], 'logged call')}"
     yield line(f"{count(b['dialogues'], 'dialogue')} each, seed {b['seed']}, with {users}")
     shown = table("version", "policy", "states", "edges", "TC", "ADL", left=2)
     for one in (a, b):

@@ -59,7 +59,7 @@ def history(report: Record) -> View:
         if found := _find(report, report["policy"], name):
             interval = f"95% interval {span(found['tc_interval'], 100)}"
             yield line(
-                f"{USER_NAMES[name]:<11} TC {percent(found['tc']):>6}, {interval}, {count(found['calls'], 'real call')}"
+                f"{USER_NAMES[name]:<11} TC {percent(found['tc']):>6}, {interval}, {count(found['calls'], 'logged call')}"
             )
     yield from _caveats(report)
     yield from _live(rows)
@@ -91,7 +91,7 @@ def misfit(report: Record) -> View:
 def _caveats(report: Record) -> View:
     yield from misfit(report)
     if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
-        yield line("This policy learns from real calls alone, so it changes only when more arrive.", "dim")
+        yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
     if report["judged_by"] == "train":
         yield line("There are no validation dialogues, so the training users stand in for them.", "yellow")
 
@@ -133,7 +133,7 @@ def evaluation(result: Record) -> View:
 
 def _group(results: list[Record], chosen: str, logged: Record | None = None, parent: bool = False) -> View:
     yield heading(
-        f"{USER_NAMES[results[0]['users']].capitalize()} users, from {count(results[0]['calls'], 'real call')}"
+        f"{USER_NAMES[results[0]['users']].capitalize()} users, from {count(results[0]['calls'], 'logged call')}"
     )
     shown = table("policy", "TC", "95%", "ADL", "95%", *(("parent TC", "ADL") if parent else ()))
     if logged:
