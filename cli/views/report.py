@@ -57,10 +57,8 @@ def history(report: Record) -> View:
     yield heading(f"Version {report['version']} is active, and serves {report['policy']}")
     for name in groups:
         if found := _find(report, report["policy"], name):
-            interval = f"95% interval {span(found['tc_interval'], 100)}"
-            yield line(
-                f"{USER_NAMES[name]:<11} TC {percent(found['tc']):>6}, {interval}, {count(found['calls'], 'logged call')}"
-            )
+            interval, calls = span(found["tc_interval"], 100), count(found["calls"], "logged call")
+            yield line(f"{USER_NAMES[name]:<11} TC {percent(found['tc']):>6}, 95% interval {interval}, {calls}")
     yield from _caveats(report)
     yield from _live(rows)
 
