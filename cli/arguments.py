@@ -107,8 +107,9 @@ def add_evaluation(parser: ArgumentParser) -> None:
     add_dialogues(parser, SessionOptions.evaluation, purpose, least=100, flag="--eval-dialogues")
 
 
-def policies(args: Namespace) -> tuple[str, ...]:
-    """The `--policy` values, checked before any work begins."""
+def evaluation(args: Namespace) -> SessionOptions:
+    """The options of `add_evaluation`, checked before any work begins."""
     from apfsba.policies.registry import parse_spec
 
-    return tuple(str(parse_spec(text)) for text in args.policy)
+    policies = tuple(str(parse_spec(text)) for text in args.policy)
+    return SessionOptions(policies=policies, evaluation=args.eval_dialogues)

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from apfsba.api import Conversation, InputError
-from apfsba.cli.output import console, note, plain
+from apfsba.cli.output import note, plain, print_view
 from apfsba.cli.views import chat as views
 from apfsba.cli.views import explanation
 from apfsba.cli.views.parts import View, line
@@ -27,12 +27,12 @@ class Chat:
         if sys.stdin.isatty():
             with suppress(ImportError):
                 import_module("readline")  # Gives `input` its editing and history.
-        _print(views.opening(self._conversation.version, self._conversation.policy))
-        _print(self._decide())
+        print_view(views.opening(self._conversation.version, self._conversation.policy))
+        print_view(self._decide())
         with suppress(EOFError):
             while (text := self._meant(_ask())) not in ("quit", "/quit"):
                 try:
-                    _print(self._take(text))
+                    print_view(self._take(text))
                 except InputError as error:
                     note(f"error: {error}")
         print()
@@ -105,9 +105,3 @@ def _ask() -> str:
     if not sys.stdin.isatty():
         print(plain(text))
     return text
-
-
-def _print(view: View) -> None:
-    out = console()
-    for part in view:
-        out.print(part)

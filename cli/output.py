@@ -55,9 +55,13 @@ def show(args: Namespace, result: Any, view: Callable[[Any], Iterable["Renderabl
     """Print a result as JSON if that was asked for, and otherwise each part of its view."""
     if args.json:
         print(json.dumps(result))
-        return
+    else:
+        print_view(view(result))
+
+
+def print_view(parts: Iterable["RenderableType"]) -> None:
     out = console()
-    for part in view(result):
+    for part in parts:
         out.print(part, soft_wrap=not out.is_terminal and getattr(part, "no_wrap", False))
 
 

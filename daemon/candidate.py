@@ -68,14 +68,14 @@ class Candidate:
         """Evaluate each configuration with each group, and choose the one to serve. Test users have no say."""
         specs, seed = list(dict.fromkeys(str(parse_spec(text)) for text in policies)), self.model.settings.seed
         advance = counter(progress, "evaluating", len(specs) * len(self.groups) * size)
-        self._size, self._results, evidence = size, [], {}
+        self._size, self._results, evidence, contenders = size, [], {}, servable(specs)
         for spec in specs:
             manager = Manager(self.model, spec)
             evaluations = {
                 name: evaluate(manager, group.users, size, seed, advance) for name, group in self.groups.items()
             }
             self._results += [self.groups[name].result(spec, seed, found) for name, found in evaluations.items()]
-            if spec in servable(specs):
+            if spec in contenders:
                 evidence[spec] = self._evidence(evaluations[self.judges.name], spec, self.simulated)
         self.policy = best_policy(evidence)
         self.evidence = evidence[self.policy]

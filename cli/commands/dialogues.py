@@ -5,7 +5,6 @@ from argparse import Namespace
 from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import note, progress_bar, show
-from apfsba.daemon.options import SessionOptions
 
 _STATES = ("waiting", "merged", "failed-the-gate", "held-out", "set-aside")
 
@@ -37,10 +36,6 @@ def _dashed(text: str) -> str:
     return text.replace(" ", "-")
 
 
-def _options(args: Namespace) -> SessionOptions:
-    return SessionOptions(policies=arguments.policies(args), evaluation=args.eval_dialogues)
-
-
 def dialogues(args: Namespace) -> None:
     """List the real dialogues and imports, or queue set-aside dialogues again."""
     from apfsba.cli.views import dialogues as views
@@ -63,7 +58,9 @@ def forget(args: Namespace) -> None:
     from apfsba.daemon import remaking
 
     with progress_bar() as progress:
-        result = remaking.forget(arguments.open_database(args), args.ids, args.imports, _options(args), progress)
+        result = remaking.forget(
+            arguments.open_database(args), args.ids, args.imports, arguments.evaluation(args), progress
+        )
     show(args, result, views.forget)
 
 
@@ -81,7 +78,7 @@ def rebuild(args: Namespace) -> None:
             arguments.open_database(args),
             load_task(args.task),
             files.read_files(args, progress) if args.files else (),
-            _options(args),
+            arguments.evaluation(args),
             allow_missing=args.allow_missing,
             warn=lambda text: note(f"warning: {text}"),
             progress=progress,

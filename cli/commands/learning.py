@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
@@ -29,7 +29,7 @@ def _add_session(parser: ArgumentParser) -> None:
 
 
 def _options(args: Namespace) -> SessionOptions:
-    return SessionOptions(args.dialogues, args.seed, args.batch, arguments.policies(args), args.eval_dialogues)
+    return replace(arguments.evaluation(args), dialogues=args.dialogues, seed=args.seed, batch=args.batch)
 
 
 def learn(args: Namespace) -> None:

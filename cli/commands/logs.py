@@ -7,7 +7,6 @@ from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Commands
 from apfsba.cli.output import note, progress_bar, show
 from apfsba.corpus.errors import InputError
-from apfsba.daemon.options import SessionOptions
 
 
 def register(commands: Commands) -> None:
@@ -37,7 +36,7 @@ def init(args: Namespace) -> None:
     if not 0 <= args.weight <= 1_000_000:
         raise InputError(f"--lambda is {args.weight}, not a number from 0 to 1,000,000")
     settings = Settings.of(args.paper, args.split and parse_split(args.split), args.seed, args.weight)
-    options = SessionOptions(policies=arguments.policies(args), evaluation=args.eval_dialogues)
+    options = arguments.evaluation(args)
     with progress_bar() as progress:
         result = founding.init(
             arguments.database_path(args),

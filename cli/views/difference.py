@@ -1,12 +1,8 @@
 """Two versions side by side."""
 
-from typing import Any
-
 from rich.table import Table
 
-from apfsba.cli.views.parts import USER_NAMES, View, acts, add_row, count, heading, line, percent, span, table
-
-Record = dict[str, Any]
+from apfsba.cli.views.parts import USER_NAMES, Record, View, acts, add_row, count, heading, line, percent, span, table
 
 
 def diff(result: Record) -> View:

@@ -1,11 +1,20 @@
 """The paper's tables and claims, under the paper's numbers."""
 
-from typing import Any
-
 from apfsba.cli.views import sweep
-from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, percent, span, table
+from apfsba.cli.views.parts import (
+    NONE,
+    Record,
+    View,
+    add_row,
+    count,
+    heading,
+    line,
+    percent,
+    span,
+    table,
+    with_intervals,
+)
 
-Record = dict[str, Any]
 STAGES = {"before": 4, "after": 5}
 """Each stage's table in the paper."""
 SIZES = ("manager_states", "manager_edges", "user_states", "user_edges")
@@ -41,8 +50,7 @@ def _structure(result: Record) -> View:
     rows = [("logged", [NONE] * len(SIZES), result["logged"])]
     rows += [(stage, [f"{result[stage][key]:,}" for key in SIZES], result[stage]["best"][0]) for stage in STAGES]
     for name, sizes, one in rows:
-        figures = percent(one["tc"]), span(one["tc_interval"], 100), f"{one['adl']:.1f}", span(one["adl_interval"])
-        add_row(shown, name, *sizes, *figures)
+        add_row(shown, name, *sizes, *with_intervals(one))
     yield shown
 
 

@@ -3,12 +3,10 @@
 import csv
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from apfsba.cli.output import plain
 from apfsba.cli.views.paper import SIZES, STAGES
-
-Record = dict[str, Any]
+from apfsba.cli.views.parts import Record
 
 
 def write(result: Record, folder: Path) -> list[Path]:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
@@ -14,8 +13,8 @@ from matplotlib.ticker import StrMethodFormatter
 
 from apfsba.cli.output import plain
 from apfsba.cli.views.paper import STAGES
+from apfsba.cli.views.parts import Record
 
-Record = dict[str, Any]
 _TICKS = 6
 
 

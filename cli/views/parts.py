@@ -1,6 +1,7 @@
 """The pieces that views are made of."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from rich import box
 from rich.console import RenderableType
@@ -10,6 +11,7 @@ from rich.text import Text
 from apfsba.cli.output import plain
 
 View = Iterator[RenderableType]
+Record = dict[str, Any]
 USER_NAMES = {"train": "training", "validation": "validation", "test": "test"}
 NONE = "–"
 
@@ -44,6 +46,12 @@ def percent(share: float) -> str:
 def span(interval: Sequence[float], scale: float = 1, sign: str = "") -> str:
     low, high = (f"{scale * end:{sign}.1f}" for end in interval)
     return f"{low} to {high}" if sign else f"{low}–{high}"
+
+
+def with_intervals(figures: Record) -> tuple[str, str, str, str]:
+    """The cells of TC, its interval, ADL and its interval."""
+    tc, adl = percent(figures["tc"]), f"{figures['adl']:.1f}"
+    return tc, span(figures["tc_interval"], 100), adl, span(figures["adl_interval"])
 
 
 def count(amount: int, noun: str) -> str:

@@ -3,13 +3,24 @@
 import shlex
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
 
 from rich.text import Text
 
-from apfsba.cli.views.parts import NONE, USER_NAMES, View, add_row, count, heading, line, percent, span, table
+from apfsba.cli.views.parts import (
+    NONE,
+    USER_NAMES,
+    Record,
+    View,
+    add_row,
+    count,
+    heading,
+    line,
+    percent,
+    span,
+    table,
+    with_intervals,
+)
 
-Record = dict[str, Any]
 _BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
 
@@ -116,7 +127,7 @@ def version(report: Record) -> View:
     for name, found in groupby(results, lambda one: one["users"]):
         yield from _group(list(found), report["policy"], report["logged"][name], bool(report["parent"]))
     if report["parent"] and not all(one["parent"] for one in results):
-        yield line(f"\n{NONE} The parent was not measured with this task, policy and set of calls.".strip(), "dim")
+        yield line(f"{NONE} The parent was not measured with this task, policy and set of calls.", "dim")
     yield from _caveats(report)
     yield from _live([report])
 
@@ -137,9 +148,8 @@ def _group(results: list[Record], chosen: str, logged: Record | None = None, par
     if logged:
         add_row(shown, "logged calls", percent(logged["tc"]), "", f"{logged['adl']:.1f}", style="dim")
     for one in results:
-        cells = percent(one["tc"]), span(one["tc_interval"], 100), f"{one['adl']:.1f}", span(one["adl_interval"])
         style = "bold" if logged and one["policy"] == chosen else None
-        add_row(shown, one["policy"], *cells, *(_pair(one["parent"]) if parent else ()), style=style)
+        add_row(shown, one["policy"], *with_intervals(one), *(_pair(one["parent"]) if parent else ()), style=style)
     yield shown
     failures = next(one["failures"] for one in results if one["policy"] == chosen)
     for kind, label in (("ended_by", f"Failures of {chosen}, ended by"), ("unmet", "Unmet conditions")):

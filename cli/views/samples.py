@@ -1,15 +1,12 @@
 """Dialogues as transcripts."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from rich.table import Table
 from rich.text import Text
 
 from apfsba.cli.output import plain
-from apfsba.cli.views.parts import USER_NAMES, View, acts, add_row, count, line
-
-Record = dict[str, Any]
+from apfsba.cli.views.parts import USER_NAMES, Record, View, acts, add_row, count, line
 
 
 def transcript(turns: Iterable[tuple[str, Iterable[str], str]]) -> Table:

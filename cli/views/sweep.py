@@ -1,12 +1,9 @@
 """A sweep: heat maps of TC over depth and β, and the best cells."""
 
-from typing import Any
-
 from rich.text import Text
 
-from apfsba.cli.views.parts import USER_NAMES, View, add_row, count, heading, line, percent, span, table
+from apfsba.cli.views.parts import USER_NAMES, Record, View, add_row, count, heading, line, span, table, with_intervals
 
-Record = dict[str, Any]
 _COLUMNS = 11  # Values of β that fit in 80 columns.
 _SHADES = (17, 18, 19, 25, 31, 37, 43, 79, 115, 151, 187, 229)  # Of the terminal's 256 colours, from dark to light.
 
@@ -52,8 +49,7 @@ def afresh(swept: Record) -> str:
 def best(swept: Record) -> View:
     shown = table("policy", "TC", "95%", "ADL", "95%", "over mp", "95%")
     for one in swept["best"]:
-        figures = percent(one["tc"]), span(one["tc_interval"], 100), f"{one['adl']:.1f}", span(one["adl_interval"])
         change = one["over_mp"]
         gain = (f"{100 * change['tc']:+z.1f}", span(change["tc_interval"], 100, "+z")) if change else ()
-        add_row(shown, one["policy"], *figures, *gain)
+        add_row(shown, one["policy"], *with_intervals(one), *gain)
     yield shown

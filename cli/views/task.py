@@ -1,12 +1,8 @@
 """How a task judges logged dialogues."""
 
-from typing import Any
-
-from apfsba.cli.views.parts import View, add_row, count, heading, line, percent, table
+from apfsba.cli.views.parts import Record, View, add_row, count, heading, line, percent, table
 from apfsba.cli.views.samples import transcript
 from apfsba.corpus.dialogue import SPEAKERS
-
-Record = dict[str, Any]
 
 
 def check(result: Record) -> View:
