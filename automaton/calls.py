@@ -1,8 +1,9 @@
 """Real dialogues as paths through a state space."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,18 @@ from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
 from apfsba.automaton.space import START, Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
+
+
+class Step(NamedTuple):
+    """System turns that stand at the same place in their dialogues."""
+
+    dialogues: Ints  # (dialogue,) Which they are.
+    states: Ints  # (dialogue,)
+    symbols: Ints  # (dialogue,) What was said there.
+    past: Ints  # (dialogue, turn) The edges that led there.
+
+    def where(self, keep: Flags) -> "Step":
+        return Step(*(part[keep] for part in self))
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,20 @@ class Calls:
         chosen = np.flatnonzero(which)
         owner, positions = spans(self.bounds, chosen)
         return Calls(self.space, self.edges[positions], bounds_of(owner, len(chosen)))
+
+    def system_steps(self) -> Iterator[Step]:
+        """Every system turn, endings included, from the openings on."""
+        lengths = np.diff(self.bounds)
+        for turn in range(0, lengths.max(initial=0), 2):
+            going = np.flatnonzero(lengths > turn)
+            starts = self.bounds[going]
+            past = self.edges[starts[:, None] + np.arange(turn)]
+            yield Step(going, *self.space.ends(self.edges[starts + turn]), past)
+
+    def choices(self) -> Iterator[Step]:
+        """The system turns that were the manager's own choice."""
+        steps = (step.where(self.space.chosen(step.states, step.symbols)) for step in self.system_steps())
+        return (step for step in steps if step.states.size)
 
     def owners(self) -> Ints:
         """(step,) The call that each step belongs to."""

@@ -40,6 +40,15 @@ class Automaton:
     def edges(self) -> Ints:
         return np.flatnonzero(self.real + self.simulated)
 
+    def at(self, states: Ints, symbols: Ints) -> tuple[Ints, Ints]:
+        """The real and the simulated counts of any edges, met or not."""
+        edges = self.space.find_edges(states, symbols)
+        counted = (edges >= 0) & (edges < len(self.real))
+        real, simulated = np.zeros((2, len(edges)), np.int64)
+        real[counted] = self.real[edges[counted]]
+        simulated[counted] = self.simulated[edges[counted]]
+        return real, simulated
+
     def size(self) -> tuple[int, int]:
         """The number of states and of edges."""
         edges = self.edges()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -13,7 +13,8 @@ from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import Smoothed
 from apfsba.automaton.gates import fit_gates
 from apfsba.automaton.interpolation import UNFITTED_GATES, Interpolated
-from apfsba.automaton.space import Space
+from apfsba.automaton.learned import LearnedStates, learn_states
+from apfsba.automaton.space import START, Space
 from apfsba.automaton.transitions import Transitions
 from apfsba.corpus.settings import Settings
 
@@ -25,6 +26,7 @@ class Model:
     settings: Settings
     manager: Automaton
     user: Automaton
+    failed: Automaton  # The manager's choices in simulated dialogues that the gate kept out.
     calls: Callable[[], Calls]  # The real calls behind the manager, fetched only by a policy that is fitted to them.
     fitted: dict[str, Any] = field(default_factory=dict)  # Plain JSON values, stored with the version.
     _from_real: dict[Hashable, object] = field(default_factory=dict, repr=False)
@@ -33,11 +35,12 @@ class Model:
     def of(settings: Settings, manager: Calls, user: Calls) -> "Model":
         """The model of these real calls."""
         empty = Automaton(manager.space)
-        return Model(settings, empty.merge(manager.edges), empty.merge(user.edges), lambda: manager).fit(user)
+        return Model(settings, empty.merge(manager.edges), empty.merge(user.edges), empty, lambda: manager).fit(user)
 
     @staticmethod
     def empty(settings: Settings, space: Space) -> "Model":
-        return Model(settings, Automaton(space), Automaton(space), lambda: Calls.of(space, []))
+        empty = Automaton(space)
+        return Model(settings, empty, empty, empty, lambda: Calls.of(space, []))
 
     @property
     def space(self) -> Space:
@@ -51,8 +54,17 @@ class Model:
             model.interpolated.weigh(model.gates)
         return model
 
-    def with_simulated(self, edges: Ints) -> "Model":
-        return replace(self, manager=self.manager.merge(simulated=edges))
+    def with_simulated(self, passed: Ints, failed: Ints | None = None) -> "Model":
+        """The model after the edges of simulated dialogues that passed the gate, and of those that did not."""
+        manager = self.manager.merge(simulated=passed)
+        if failed is None or not self.settings.settled:
+            return replace(self, manager=manager)
+        # Failures matter only where they can be set against a pass, so the states that they alone reach cost nothing.
+        sources, symbols = self.space.ends(failed)
+        known = np.zeros(len(self.space.states), np.bool_)
+        known[self.space.ends(manager.edges())[0]] = True
+        compared = failed[known[sources] & self.space.chosen(sources, symbols)]
+        return replace(self, manager=manager, failed=self.failed.merge(simulated=compared))
 
     def sharing(self, other: "Model") -> "Model":
         """This model, with whatever the other has made from the same real counts in the same space."""
@@ -73,7 +85,22 @@ class Model:
     @cached_property
     def transitions(self) -> Transitions:
         """The manager's P and P_f as policies see them, without the backend's edges."""
-        return Transitions(self.manager, self.settings.attribute_weight, self.settings.cap, backend=False)
+        weight, logged = self.settings.attribute_weight, None
+        if self.settings.settled:
+            real = partial(self.manager.real_part, lambda states: states >= START)
+            logged = self.from_real("logged", lambda: Transitions(real(), weight, backend=False))
+        return Transitions(self.manager, weight, self.settings.cap, backend=False, logged=logged)
+
+    @property
+    def learned(self) -> LearnedStates:
+        """The manager's learned states. A version that stores none has them learned from its calls when asked."""
+
+        def load() -> LearnedStates:
+            if "states" not in self.fitted:
+                self.fitted["states"] = learn_states(self.calls())
+            return LearnedStates(self.space, self.fitted["states"])
+
+        return self.from_real("learned", load)
 
     @property
     def interpolated(self) -> Interpolated:

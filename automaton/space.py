@@ -66,6 +66,7 @@ class Space:
         self._stand_in = Derived(self.alphabet.symbols, self._first_alike)
         self._words = max(1, -(-len(task.attributes) // 64))
         self.attribute_words = Derived(self.attribute_sets, self._split, np.uint64, self._words)
+        self.attribute_flags = Derived(self.attribute_sets, self._flags, np.uint8, len(task.attributes))
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
         self.imposed = self.matcher(task.backend, SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
@@ -85,6 +86,12 @@ class Space:
         for guarded, unmet in self._guards:
             allowed &= ~(guarded[symbols] & unmet[attributes])
         return allowed
+
+    def chosen(self, states: Ints, symbols: Ints) -> Flags:
+        """Whether each edge is the manager's own choice: not the user's, the backend's, or forced by a hang-up."""
+        parts = self.parts(states)
+        chosen: Flags = (parts.turn == SYSTEM) & ~self.hangs_up[parts.user] & ~self.imposed[symbols]
+        return chosen
 
     def attribute_set(self, mask: int) -> int:
         if mask not in self._attribute_ids:
@@ -115,6 +122,10 @@ class Space:
             targets[going] = self.states.add(self.after(self.parts(sources[going]), said[going]).key())
             self.targets.extend(targets)
         return edges
+
+    def find_edges(self, states: Ints, symbols: Ints) -> Ints:
+        """As `edge`, but -1 for an edge that was never met."""
+        return self.edges.find(states << SYMBOL_BITS | symbols)
 
     def step(self, states: Ints, symbols: Ints) -> Ints:
         edges = self.edge(states, symbols)
@@ -161,6 +172,9 @@ class Space:
         if (speaker := symbol[0]) < 0:
             return END
         return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.id_of(symbol))
+
+    def _flags(self, mask: int) -> list[int]:
+        return [mask >> place & 1 for place in range(len(self.task.attributes))]
 
     def _split(self, mask: int) -> list[int]:
         return [mask >> 64 * word & 2**64 - 1 for word in range(self._words)]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from apfsba.automaton.arrays import Column, Floats, Ints, Options, distinct, run_starts
+from apfsba.automaton.arrays import Column, Flags, Floats, Ints, Options, distinct, run_starts
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import Distributions
 from apfsba.automaton.nearest import Candidates
 from apfsba.automaton.space import SYMBOL_BITS
-from apfsba.corpus.dialogue import SPEAKERS
+from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.errors import InputError
 
 
@@ -15,14 +15,25 @@ class Transitions:
     """One row of probabilities for each state that has edges. Any other state borrows the nearest one's row."""
 
     def __init__(
-        self, automaton: Automaton, attribute_weight: float = 1, cap: float | None = None, *, backend: bool = True
+        self,
+        automaton: Automaton,
+        attribute_weight: float = 1,
+        cap: float | None = None,
+        *,
+        backend: bool = True,
+        logged: "Transitions | None" = None,
     ) -> None:
+        """Given the `logged` part, only its system states have rows, and any other borrows as it would there."""
         self.space = space = automaton.space
         edges = automaton.edges()
         sources, symbols = space.ends(edges)
         order = np.argsort(sources << SYMBOL_BITS | space.alphabet.ranks()[symbols])
         if not backend:
             order = order[~space.imposed[symbols[order]]]
+        if logged:
+            by_user = space.parts(sources).turn == USER
+            order = order[(by_user | np.isin(sources, logged.states))[order]]
+        self._logged = logged
         self.edges, sources = edges[order], sources[order]  # (entry of `table`,)
         self.states = sources[run_starts(sources)]  # (row,)
         self.turns = space.parts(self.states).turn  # (row,)
@@ -47,6 +58,11 @@ class Transitions:
         self.rows(states)
         return self._distances.reserve(len(self.space.states)).take(states)
 
+    def borrowed(self, states: Ints) -> Flags:
+        """Whether each state uses another's row."""
+        borrowed: Flags = self.states[self.rows(states)] != states
+        return borrowed
+
     def mixture(self, states: Ints) -> tuple[Ints, Floats]:
         return self.rows(states)[:, None], np.ones((len(states), 1))
 
@@ -65,8 +81,13 @@ class Transitions:
     def _smooth(self, states: Ints) -> None:
         parts = self.space.parts(states)
         for turn in set(parts.turn.tolist()):
-            rows, candidates = self.candidates(turn)
             chosen = parts.turn == turn
-            found, distances = candidates.nearest(parts.at(chosen))
-            self._rows.data[states[chosen]] = rows[found]
-            self._distances.reserve(len(self.space.states))[states[chosen]] = distances
+            unseen = states[chosen]
+            if self._logged and turn == SYSTEM:
+                self._rows.data[unseen] = self._rows.data[self._logged.states[self._logged.rows(unseen)]]
+                distances = self._logged.distances(unseen)
+            else:
+                rows, candidates = self.candidates(turn)
+                found, distances = candidates.nearest(parts.at(chosen))
+                self._rows.data[unseen] = rows[found]
+            self._distances.reserve(len(self.space.states))[unseen] = distances

@@ -1,11 +1,11 @@
 """The choices made at `init`, which every later version inherits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from apfsba.corpus.roles import DEFAULT_SPLIT, PAPER_SPLIT
 
 PAPER_POLICIES = ("mp", "rs", "mpp:depth=3,beta=0.5", "ap:depth=5,beta=0.5", "tcp:depth=5,beta=0.5")
-DEFAULT_POLICIES = (*PAPER_POLICIES, "plan")
+DEFAULT_POLICIES = ("tree", *PAPER_POLICIES)
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,21 @@ class Settings:
     seed: int = 0  # Of the split, and of every stored evaluation, so that results can be compared.
     attribute_weight: float = 1  # λ in the distance G.
     cap: float | None = 4  # The most that a state's simulated counts weigh, as a multiple of its real ones.
+    settled: int | None = 3  # Real turns that settle a state's reply. With None, no policy is held to the logs.
+    margin: float = 0.03  # The lead in simulated pass rate that ranks one reply above another.
 
     @staticmethod
     def of(
         paper: bool = False, split: dict[str, float] | None = None, seed: int = 0, attribute_weight: float = 1
     ) -> "Settings":
         split = split or dict(PAPER_SPLIT if paper else DEFAULT_SPLIT)
-        return Settings(paper, split, seed, attribute_weight, None if paper else Settings.cap)
+        if paper:
+            return Settings(paper, split, seed, attribute_weight, cap=None, settled=None)
+        return Settings(paper, split, seed, attribute_weight)
+
+    def renewed(self) -> "Settings":
+        """The settings for a new version. One that follows a version of release 0.1.0 is held to the logs."""
+        return self if self.paper or self.settled else replace(self, settled=Settings.settled)
 
     @property
     def policies(self) -> tuple[str, ...]:

@@ -150,6 +150,11 @@ class Task:
     def follow(self, turns: Turns) -> Iterator[tuple[int, int]]:
         return follow(map(self.symbol, turns), self.update)
 
+    def is_result(self, acts: Symbol) -> bool:
+        """Whether a system turn can itself set a milestone."""
+        rules = (self.rules[i] for i in bits(self._rules_after[SYSTEM] & self.matching(SYSTEM, acts)))
+        return any(rule.system and rule.sets & self.milestones for rule in rules)
+
     def completed(self, attributes: int) -> bool:
         """The quality metric QM, apart from the turn limit."""
         return not all(alternative.unmet(attributes) for alternative in self.success)

@@ -34,13 +34,13 @@ def evaluate_version(
 
 
 def score_version(database: Database, name: Name, new: Iterable[Dialogue]) -> dict[str, Any]:
-    """How well a version predicts these dialogues, and how many of them it was trained on."""
+    """How well the manager that a version serves predicts these dialogues, and how many of them it was trained on."""
     (version, model), ids = models.open_version(database, name), []
 
     def turns(dialogue: Dialogue) -> Turns:
         ids.append(str(dialogue.id))
         return dialogue.turns
 
-    figures = score(model, Calls.of(model.space, map(turns, new)))
+    figures = score(Manager(model, version.policy), Calls.of(model.space, map(turns, new)))
     with database.read() as connection:
         return {"version": version.id, **figures, "trained_on": count_taken(connection, version.id, ids)}

@@ -1,7 +1,7 @@
 """Predicting what the logged system would say next, from the state and the turns that led to it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,6 @@ _MOST_ACTS, _MOST_SYMBOLS = 150, 500
 _TURN_STEPS = np.array([0, 2, 4, 6, 8, 12, 16, 24, 32])
 
 
-def system_steps(calls: Calls) -> Iterator[tuple[Ints, Ints]]:
-    """For each of the system's turns in order: the edges that the calls took there, and their (call, turn) past."""
-    starts, lengths = calls.bounds[:-1], np.diff(calls.bounds)
-    for turn in range(0, lengths.max(initial=0), 2):
-        going = starts[lengths > turn]
-        yield calls.edges[going + turn], calls.edges[going[:, None] + np.arange(turn)]
-
-
 class _Features:
     def __init__(self, space: Space, vocabularies: list[list[str]]) -> None:
         self._space = space
@@ -48,8 +40,7 @@ class _Features:
     def __call__(self, states: Ints, past: Ints) -> Flags:
         """(state, feature)"""
         space = self._space
-        words = space.attribute_words[space.parts(states).attributes].astype("<u8").view(np.uint8)
-        columns: list[Any] = [np.unpackbits(words, axis=1, count=len(space.task.attributes), bitorder="little") > 0]
+        columns: list[Any] = [space.attribute_flags[space.attributes(states)] > 0]
         columns.append(np.tile(past.shape[1] >= _TURN_STEPS, (len(states), 1)))
         said = np.pad(space.ends(past[:, -2 * _WINDOW :])[1], ((0, 0), (2 * _RECENT, 0)), constant_values=END)
         for speaker in (SYSTEM, USER):
@@ -75,12 +66,9 @@ def _fit(calls: Calls) -> dict[str, Any]:
     classes = [END, *sorted(spoken[:_MOST_SYMBOLS], key=alphabet.acts)]
     label = np.full(len(alphabet), -1)
     label[classes] = np.arange(len(classes))
-    features, steps = (
-        _Features(space, vocabularies),
-        [(*space.ends(edges), past) for edges, past in system_steps(calls)],
-    )
-    inputs = np.concatenate([features(states, past) for states, _, past in steps])
-    labels = label[np.concatenate([symbols for _, symbols, _ in steps])]
+    features, steps = _Features(space, vocabularies), list(calls.system_steps())
+    inputs = np.concatenate([features(step.states, step.past) for step in steps])
+    labels = label[np.concatenate([step.symbols for step in steps])]
     weights = network.fit(inputs[labels >= 0], labels[labels >= 0], len(classes))
     return {
         "acts": vocabularies,
@@ -115,6 +103,7 @@ class Imitation(Policy):
     """Says what the logged system most likely would have said."""
 
     remembers = True
+    follows_logs = True
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
         super().__init__(model, values)

@@ -1,10 +1,10 @@
 """The paper's local policies (Eq. 3), which look only at the edges that leave the present state."""
 
 from apfsba.automaton.arrays import Ints, Options
-from apfsba.policies.policy import Policy
+from apfsba.policies.policy import EdgePolicy
 
 
-class MaximumProbability(Policy):
+class MaximumProbability(EdgePolicy):
     """MP takes the most probable edge."""
 
     def scores(self, states: Ints, past: Ints | None) -> Options:

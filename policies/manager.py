@@ -1,4 +1,4 @@
-"""The dialogue manager: a policy, held to the task's hang-ups, guards and fallback.
+"""The dialogue manager: a policy, held to what the logs support and to the task's hang-ups, guards and fallback.
 
 The simulator and the server both decide through this class, and through nothing else.
 """
@@ -13,8 +13,10 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.distributions import summed
 from apfsba.automaton.model import Model
+from apfsba.automaton.verdicts import PassRates
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.registry import parse_spec
+from apfsba.policies.support import Support
 
 
 class Reason(IntEnum):
@@ -30,13 +32,16 @@ class Reason(IntEnum):
 class Decisions(NamedTuple):
     choices: Options  # What is said at each state, and with what probability.
     reasons: Ints  # (state,)
-    scores: Options  # The policy's score for each symbol that the guards allow.
+    supported: Options  # The scores of the symbols that the guards allow and the logs support.
+    scores: Options  # Those of them that simulation does not outrank.
 
 
 class Manager:
     def __init__(self, model: Model, policy: str) -> None:
         spec, space = parse_spec(policy), model.space
-        self.model, self.spec, self.policy = model, str(spec), spec.policy(model, spec.values)
+        self.model, self.spec = model, str(spec)
+        self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
+        self._support = Support.of(model, self.policy.remembers) if model.settings.settled else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
         self.remembers = self.policy.remembers or bool(self._fallback and self._fallback.max_visits)
@@ -45,8 +50,8 @@ class Manager:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
         space = self.model.space
         parts = space.parts(states)
-        scores = self.policy.scores(states, past)
-        scores = scores.where(space.allowed(parts.attributes[scores.owner], scores.symbol))
+        supported = self._supported(states, self._allowed(parts.attributes, self.policy.scores(states, past)))
+        scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY
         if self._fallback and self._fallback.max_distance is not None:
@@ -57,19 +62,67 @@ class Manager:
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
         others = reasons.nonzero()[0]
         if others.size:
-            instead = self._fallback_symbol if self._fallback else self._commonest(parts.attributes[others])
-            forced = Options(others, np.where(reasons[others] == Reason.HANG_UP, END, instead), np.ones(len(others)))
+            instead = np.full(len(others), END)
+            speaking = reasons[others] != Reason.HANG_UP
+            if speaking.any():
+                instead[speaking] = self._fallback_symbol if self._fallback else self._commonest(states[others[speaking]])
+            forced = Options(others, instead, np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
-        return Decisions(chosen, reasons, scores)
+        return Decisions(chosen, reasons, supported, scores)
 
-    def _commonest(self, attributes: Ints) -> Ints:
-        """The logs' commonest symbol that the guards allow with each attribute set: the last resort."""
-        symbols, todo = np.full(len(attributes), END), np.arange(len(attributes))
+    def _allowed(self, attributes: Ints, options: Options) -> Options:
+        if not self.model.space.task.guards:
+            return options
+        return options.where(self.model.space.allowed(attributes[options.owner], options.symbol))
+
+    def _supported(self, states: Ints, scores: Options) -> Options:
+        """The scores that the logs support. Where they support none, their own replies are scored by frequency."""
+        if not self._support:
+            return scores
+        kept = scores.where(self._support.holds(states, scores))
+        emptied = np.zeros(len(states), np.bool_)
+        emptied[scores.owner] = True
+        emptied[kept.owner] = False
+        if not emptied.any():
+            return kept
+        owners = emptied.nonzero()[0]
+        logged = self._logged(states[owners])
+        return Options.joined(kept, logged._replace(owner=owners[logged.owner]))
+
+    def _logged(self, states: Ints) -> Options:
+        assert self._support
+        return self._allowed(self.model.space.attributes(states), self._support.replies(states))
+
+    def _ranked(self, states: Ints, scores: Options) -> Options:
+        """Simulation ranks only the replies that real turns cannot separate."""
+        if not self.model.failed.simulated.size:
+            return scores
+        close = self.policy.undecided(states, scores).nonzero()[0]
+        close = close[np.bincount(scores.owner[close])[scores.owner[close]] > 1]
+        if not close.size:
+            return scores
+        keep = np.ones(len(scores.owner), np.bool_)
+        rivals = scores.where(close)
+        rates = PassRates.of(self.model.manager, self.model.failed, states[rivals.owner], rivals.symbol)
+        keep[close] = ~rates.outranked(rivals, self.model.settings.margin)
+        return scores.where(keep)
+
+    def _commonest(self, states: Ints) -> Ints:
+        """The logs' commonest symbol that the guards allow, in situations like each state's if there is one."""
+        space = self.model.space
+        symbols, attributes = np.full(len(states), END), space.attributes(states)
+        todo = np.arange(len(states))
+        if self._support:
+            similar = self._logged(states).best()
+            symbols[similar.owner] = similar.symbol
+            # Only a guard may send the manager beyond the supported replies.
+            todo = np.setdiff1d(self._support.replies(states).owner, similar.owner)
         for symbol in self._by_frequency:
-            allowed = self.model.space.allowed(attributes[todo], np.full(len(todo), symbol))
-            symbols[todo[allowed]], todo = symbol, todo[~allowed]
             if not todo.size:
                 break
+            allowed = space.allowed(attributes[todo], np.full(len(todo), symbol))
+            symbols[todo[allowed]] = symbol
+            todo = todo[~allowed]
         return symbols
 
     @cached_property
@@ -80,4 +133,4 @@ class Manager:
         said = Options(0 * rows, symbols, real).where((transitions.turns[rows] == SYSTEM) & (symbols != END))
         totals = summed(self.model.space, said)
         ordered: list[int] = totals.symbol[np.argsort(-totals.value, kind="stable")].tolist()
-        return ordered
+        return [symbol for symbol in ordered if not self._support or symbol in self._support.later]

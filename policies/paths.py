@@ -12,13 +12,13 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.transitions import Transitions
 from apfsba.corpus import limits
 from apfsba.policies import path_values
-from apfsba.policies.policy import Parameter, Policy
+from apfsba.policies.policy import EdgePolicy, Parameter
 
 _latest: WeakKeyDictionary[Transitions, tuple[object, Floats]] = WeakKeyDictionary()
 """An automaton's latest path values, which serve every β in a sweep."""
 
 
-class MaximumProbabilityPath(Policy):
+class MaximumProbabilityPath(EdgePolicy):
     """MPP prefers probable paths."""
 
     parameters: ClassVar[Mapping[str, Parameter]] = {

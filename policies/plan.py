@@ -31,6 +31,7 @@ class _Links(NamedTuple):
 
 
 class Plan(Policy):
+    optimises = True
     parameters: ClassVar[Mapping[str, Parameter]] = {
         "cost": Parameter(0.0005, 0, 1),  # Of a turn, as a chance of success.
         "caution": Parameter(2.0, 0, 100),  # About prompts that few real callers have heard.

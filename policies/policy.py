@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar, NamedTuple
 
-from apfsba.automaton.arrays import Ints, Options
+import numpy as np
+
+from apfsba.automaton.arrays import Flags, Ints, Options
 from apfsba.automaton.model import Model
 
 
@@ -20,6 +22,8 @@ class Policy(ABC):
     parameters: ClassVar[Mapping[str, Parameter]] = {}
     draws: ClassVar[bool] = False  # Whether scores are probabilities to draw by. Otherwise the best is taken.
     remembers: ClassVar[bool] = False  # Whether it reads `past`.
+    follows_logs: ClassVar[bool] = False  # Whether it predicts the logged system, so that real turns can judge it.
+    optimises: ClassVar[bool] = False  # Whether it maximises simulated TC, which then says nothing about it.
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
         self.model, self.values = model, values
@@ -27,3 +31,14 @@ class Policy(ABC):
     @abstractmethod
     def scores(self, states: Ints, past: Ints | None) -> Options:
         """Each state's symbols in sorted order. `past` is (state, turn): the edges of each dialogue so far."""
+
+    def undecided(self, states: Ints, scores: Options) -> Flags:
+        """Which of these scores real turns cannot separate from their state's best, so that simulation may rank."""
+        return np.zeros(len(scores.owner), np.bool_)
+
+
+class EdgePolicy(Policy):
+    """A policy that chooses among the edges of the paper's state, or of the nearest one."""
+
+    def undecided(self, states: Ints, scores: Options) -> Flags:
+        return self.model.transitions.borrowed(states)[scores.owner]

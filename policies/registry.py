@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from apfsba.corpus.errors import InputError, excerpt
 from apfsba.policies.imitation import Imitation
+from apfsba.policies.learned import LearnedAutomaton
 from apfsba.policies.local import MaximumProbability, RandomSampling
 from apfsba.policies.paths import AttributedPath, MaximumProbabilityPath, TaskCompletionPath
 from apfsba.policies.plan import Plan
 from apfsba.policies.policy import Parameter, Policy
 
 POLICIES: dict[str, type[Policy]] = {
+    "tree": LearnedAutomaton,
     "mp": MaximumProbability,
     "rs": RandomSampling,
     "mpp": MaximumProbabilityPath,

@@ -32,9 +32,10 @@ def learn(
     while done < dialogues:
         size = min(batch or max(_LEAST_BATCH, int(_GROWTH * (held + merged))), 2 * BATCH, dialogues - done)
         for simulated in Simulator(Manager(model, "rs"), users).run(size, [*seed, done], traced=size):
-            passed = simulated.passed
-            model = model.with_simulated(np.concatenate([edges[passed.take(who)] for who, edges in simulated.steps]))
-            merged += int(passed.sum())
+            dialogue, edges = map(np.concatenate, zip(*simulated.steps, strict=True))
+            passed = simulated.passed.take(dialogue)
+            model = model.with_simulated(edges[passed], edges[~passed])
+            merged += int(simulated.passed.sum())
         done += size
         advance(size)
     return model, merged

@@ -14,12 +14,11 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import START
 from apfsba.automaton.transitions import Transitions
 from apfsba.corpus.dialogue import SYSTEM, USER
-from apfsba.policies.imitation import Predictor, system_steps
+from apfsba.policies.manager import Manager
+from apfsba.simulation.agreement import agreement
 
 FLOOR = 1e-5
 """The least probability that a user's symbol is given in a perplexity."""
-
-_AT_ONCE = 5_000
 
 
 def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
@@ -41,10 +40,11 @@ def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
 
 
 def _likeliest(model: Smoothed, states: Ints) -> Ints:
-    """Each state's most probable symbol, given that something is said."""
+    """Each state's most probable symbol, given that something is said and that it is not the backend's."""
     states, places = np.unique(states, return_inverse=True)
     options = mix(model.space, model.table, *model.mixture(states))
-    return options._replace(value=options.value * (options.symbol != END)).best().symbol[places]
+    chosen = (options.symbol != END) & ~model.space.imposed[options.symbol]
+    return options._replace(value=options.value * chosen).best().symbol[places]
 
 
 def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> dict[str, float | None]:
@@ -59,39 +59,30 @@ def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> dict[str, flo
     return {"user_perplexity": float(perplexity), "user_f1": 2 * shared / total}
 
 
-def _predicted_right(model: Model, calls: Calls) -> int:
-    predictor, right = Predictor.of(model), 0
-    for first in range(0, len(calls), _AT_ONCE):
-        for edges, past in system_steps(calls.select(np.arange(len(calls)) // _AT_ONCE == first // _AT_ONCE)):
-            states, symbols = model.space.ends(edges)
-            if past.size and (counted := symbols != END).any():
-                options = predictor.predict(states[counted], past[counted])
-                right += int((options.where(options.symbol != END).best().symbol == symbols[counted]).sum())
-    return right
-
-
-def score(model: Model, calls: Calls) -> dict[str, Any]:
-    """Figures over the system's turns after the opening one, and over all the user's. An ending is not a turn."""
+def score(manager: Manager, calls: Calls) -> dict[str, Any]:
+    """Figures over the manager's own turns after the opening one, and over all the user's. An ending is not a turn."""
+    model = manager.model
     states, symbols = model.space.ends(calls.edges)
     turns, said = model.space.parts(states).turn, symbols != END
     said[calls.bounds[:-1]] = False
     system, user = said & (turns == SYSTEM), said & (turns == USER)
+    own = system & model.space.chosen(states, symbols)
 
-    def accuracy(right: int) -> float | None:
-        return right / int(system.sum()) if system.any() else None
+    def accuracy(baseline: Smoothed) -> float | None:
+        return float((_likeliest(baseline, states[own]) == symbols[own]).mean()) if own.any() else None
 
-    of_user = _baselines(model, model.user)
+    agreed, of_user = agreement(manager, calls), _baselines(model, model.user)
     return {
+        "policy": manager.spec,
         "dialogues": len(calls),
         "system_turns": int(system.sum()),
-        "system_accuracy": accuracy(_predicted_right(model, calls)),
+        "manager_turns": int(own.sum()),
+        "system_accuracy": agreed.share,
+        "accuracy_over_all_turns": float(agreed.right.sum() / system.sum()) if system.any() else None,
         "user_turns": int(user.sum()),
         **_user_figures(model.world, states[user], symbols[user]),
         "baselines": {
-            name: {
-                "system_accuracy": accuracy(int((_likeliest(baseline, states[system]) == symbols[system]).sum())),
-                **_user_figures(of_user[name], states[user], symbols[user]),
-            }
+            name: {"system_accuracy": accuracy(baseline), **_user_figures(of_user[name], states[user], symbols[user])}
             for name, baseline in _baselines(model, model.manager).items()
         },
     }

@@ -5,35 +5,59 @@ from typing import Any
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Options, distinct
+from apfsba.automaton.arrays import Ints, Options, distinct
 from apfsba.automaton.distributions import mix
+from apfsba.automaton.learned import LearnedStates
 from apfsba.daemon.serving.live import Acts, LiveManager
+from apfsba.policies.learned import LearnedAutomaton
 
 
 def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, Any]:
-    """The state, the `nearest` known one, and the actions from best to worst with the counts behind them there."""
+    """The state, the `nearest` known one, any `learned` one, and the actions from best to worst with their counts."""
     manager, space = live.manager, live.space
-    automaton, transitions = manager.model.manager, manager.model.transitions
-    states, past = np.array([state]), np.array([edges], np.int64) if manager.remembers else None
+    model, transitions = manager.model, manager.model.transitions
+    states, past = np.array([state]), np.array([edges], np.int64)
     with live.lock:
-        decided, scores = manager.decide(states, past), _by_symbol(manager.policy.scores(states, past))
-        (row,) = transitions.rows(states)
-        own, nearest = space.describe(np.array([state, transitions.states[row]]))
-        known = transitions.edges[transitions.table.bounds[row] : transitions.table.bounds[row + 1]]
-        counts = zip(automaton.real[known].tolist(), automaton.simulated[known].tolist(), strict=True)
-        counted = dict(zip(space.ends(known)[1].tolist(), counts, strict=True))
-    allowed, chances = _by_symbol(decided.scores), _by_symbol(decided.choices)
+        decided = manager.decide(states, past if manager.remembers else None)
+        scores = _by_symbol(decided.supported) | _by_symbol(manager.policy.scores(states, past))
+        symbols = np.array(list(scores), np.int64)
+        lender = transitions.states[transitions.rows(states)]
+        own, nearest = space.describe(np.append(states, lender))
+        simulated_at = (states if model.settings.settled else lender).repeat(len(symbols))
+        real = model.manager.at(lender.repeat(len(symbols)), symbols)[0].tolist()
+        passed, failed = (part.at(simulated_at, symbols)[1].tolist() for part in (model.manager, model.failed))
+        allowed = space.allowed(space.attributes(states).repeat(len(symbols)), symbols).tolist()
+        learned = None
+        if isinstance(manager.policy, LearnedAutomaton):
+            learned, counts = _learned_state(model.learned, states, past, int(decided.choices.symbol[0]))
+            real = [counts.get(symbol, 0) for symbol in scores]
+    supported, unbeaten, chances = map(_by_symbol, (decided.supported, decided.scores, decided.choices))
     actions = [
         {
             "acts": space.alphabet.spelled(symbol),
             "score": scores[symbol] if np.isfinite(scores[symbol]) else None,
-            "allowed": symbol in allowed,
+            "allowed": allowed[i],
+            "supported": symbol in supported or not allowed[i],
+            "outranked": symbol in supported and symbol not in unbeaten,
             "chance": chances.get(symbol, 0.0),
+            "real": real[i],
+            "simulated": passed[i],
+            "simulated_failures": failed[i],
         }
-        | dict(zip(("real", "simulated"), counted.get(symbol, (0, 0)), strict=True))
-        for symbol in sorted(scores, key=lambda symbol: -scores[symbol])
+        for i, symbol in sorted(enumerate(scores), key=lambda pair: (pair[1] not in supported, -scores[pair[1]]))
     ]
-    return {"state": own._asdict(), "nearest": nearest._asdict(), "actions": actions}
+    return {"state": own._asdict(), "nearest": nearest._asdict(), "learned": learned, "actions": actions}
+
+
+def _learned_state(learned: LearnedStates, states: Ints, past: Ints, said: int) -> tuple[dict[str, Any], dict[int, int]]:
+    facts = learned.history.facts(states, past)
+    (leaf,) = learned.locate(facts).tolist()
+    slots = [
+        {"act": one.act, "conditions": list(map(str, one.questions)), "named": one.named, "turns": one.turns}
+        for one in learned.slot_counts(facts, said)
+    ]
+    conditions = list(map(str, learned.questions(leaf)))
+    return {"conditions": conditions, "turns": int(learned.turns[leaf]), "slots": slots}, learned.counts(leaf)
 
 
 def likely_turns(live: LiveManager, state: int) -> list[tuple[Acts, float]]:

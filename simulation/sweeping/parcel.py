@@ -27,7 +27,7 @@ class Parcel:
     attribute_sets: list[int]
     sources: Ints  # (edge,) The key of the state that it leaves.
     said: Ints  # (edge,)
-    counts: Ints  # (manager or user, real or simulated, edge)
+    counts: Ints  # (manager, user or failed; real or simulated, edge)
     behind_manager: tuple[Ints, Ints]  # Calls, as `Calls.walk` takes them.
     held_out: tuple[Ints, Ints] | None
     name: str = field(default_factory=lambda: uuid4().hex)  # By which a worker knows one that it has opened.
@@ -35,7 +35,7 @@ class Parcel:
     @staticmethod
     def of(model: Model, held_out: Calls | None = None) -> "Parcel":
         behind_manager, space = _flat(model.calls()), model.space
-        size, automata = len(space.edges), (model.manager, model.user)
+        size, automata = len(space.edges), (model.manager, model.user, model.failed)
         counts = np.array([[padded(one.real, size), padded(one.simulated, size)] for one in automata])
         edges = np.flatnonzero(counts.any(axis=(0, 1)))
         sources, said = space.ends(edges)
@@ -60,14 +60,14 @@ class Parcel:
         old = Parts.of(np.asarray(self.sources))
         parts = Parts(old.turn, symbol[old.system], symbol[old.user], attributes[old.attributes])
         edges = space.edge(space.states.add(parts.key()), symbol[self.said])
-        counts = np.zeros((2, 2, len(space.edges)), np.int64)
+        counts = np.zeros((3, 2, len(space.edges)), np.int64)
         counts[:, :, edges] = self.counts
 
         def walk(calls: tuple[Ints, Ints]) -> Calls:
             return Calls.walk(space, symbol[calls[0]], np.array(calls[1]))
 
-        manager, user = (Automaton(space, *pair) for pair in counts)
-        model = Model(self.settings, manager, user, cache(lambda: walk(self.behind_manager)), dict(self.fitted))
+        manager, user, failed = (Automaton(space, *pair) for pair in counts)
+        model = Model(self.settings, manager, user, failed, cache(lambda: walk(self.behind_manager)), dict(self.fitted))
         return model, Users.held_out(self.settings, walk(self.held_out)) if self.held_out else Users.training(model)
 
 

@@ -1,0 +1,266 @@
+"""Learned states: two decision trees over a dialogue's history, with the real turns counted at their leaves.
+
+A reply's *form* is its acts without their slots, such as `confirm(*)`. The form tree counts replies. The slot tree
+counts, for a slot that a reply's form could have named, whether it did. It asks about "this slot", so what it learns
+from one slot serves all.
+
+    P(reply) = P(its form) × its slots' odds / the sum of the same over the logged replies of that form
+"""
+
+from collections import Counter
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END
+from apfsba.automaton.arrays import Floats, Ints, run_starts
+from apfsba.automaton.calls import Calls
+from apfsba.automaton.history import ALWAYS, COUNTED, NEVER, OWN_SLOT, Cue, History, common_cues
+from apfsba.automaton.space import Space
+from apfsba.automaton.tree import LEAF, Facts, Growth, Tree, grow
+from apfsba.corpus.acts import Act, split_act
+from apfsba.corpus.dialogue import SYSTEM
+from apfsba.corpus.errors import InputError
+
+_MOST_REPLIES = 2_000
+_MOST_TURNS = 60_000  # The latest so many feed the form tree.
+_MOST_SLOT_CELLS = 40_000_000  # Examples times facts, for the slot tree.
+_SCRIPTED = 0.02  # Logs are a script if equal histories get different replies less often than this.
+_NEGLIGIBLE = 0.002  # Next to the likeliest form.
+
+
+class _Recipe(NamedTuple):
+    forms: Growth
+    slots: Growth
+    backoff: float
+
+
+_FOR_SAMPLES = _Recipe(Growth(5, 0.5), Growth(7.5, 0.5), 8)
+_FOR_SCRIPTS = _Recipe(Growth(0.01, 0), Growth(0.01, 0), 0.1)
+
+
+class StoredTree(TypedDict):
+    nodes: list[tuple[str, int, int] | None]  # A fact's name, the threshold and the child for "no". None is a leaf.
+    counts: list[tuple[int, int, int]]  # A leaf, a label and its count.
+
+
+class StoredStates(TypedDict):
+    """Learned states as plain values, which name acts and facts in words."""
+
+    cues: list[Cue]
+    replies: list[tuple[str, ...] | None]  # None is the ending.
+    forms: StoredTree  # Its labels are places in `replies`.
+    slots: StoredTree  # Its labels are 1 where the slot was named, and 0 where it was not.
+    backoff: float
+
+
+class Question(NamedTuple):
+    fact: str
+    threshold: int
+    reached: bool
+
+    def __str__(self) -> str:
+        if self.threshold == 1 and not self.fact.startswith(COUNTED):
+            return f"{self.fact}: {'yes' if self.reached else 'no'}"
+        times = "" if self.fact.startswith(COUNTED) else " times"
+        return f"{self.fact}: " + (f"{self.threshold} or more" if self.reached else f"fewer than {self.threshold}") + times
+
+
+class _Replies:
+    """The logged replies, taken apart into forms and acts with a slot."""
+
+    def __init__(self, space: Space, history: History, symbols: Ints) -> None:
+        parsed = [[split_act(act) for act in space.alphabet.acts(symbol)] for symbol in symbols.tolist()]
+        forms = [(symbol == END, frozenset(map(_kind, acts))) for symbol, acts in zip(symbols, parsed, strict=True)]
+        numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
+        self.form = np.array([numbers[form] for form in forms])  # (reply,)
+        self.acts = sorted({act for acts in parsed for act in acts if act.slot}, key=str)
+        # (reply, act), and (form, act): whether the reply holds the act, and whether some reply of the form does.
+        self.holds = np.array([[act in acts for act in self.acts] for acts in parsed], np.float64)
+        self.may_hold = np.zeros((len(numbers), len(self.acts)), np.float32)
+        np.maximum.at(self.may_hold, self.form, self.holds)
+        identities = [f"the act is {kind}" for kind in sorted({_kind(act) for act in self.acts})]
+        identities += [f"the slot is {slot}" for slot in sorted({act.slot for act in self.acts})]
+        self.slot_facts = [*history.own_slot_names, *identities, *history.names]
+        self._columns = history.columns
+
+    def columns(self, names: list[str]) -> Ints:
+        """(act, name) The column of the history's facts that answers each of the slot tree's facts for each act."""
+
+        def column(act: Act, name: str) -> int:
+            if name in (f"the act is {_kind(act)}", f"the slot is {act.slot}"):
+                return ALWAYS
+            return self._columns.get(name.replace(OWN_SLOT, act.slot), NEVER)
+
+        shared = np.array([self._columns.get(name, -1) for name in names], np.int64)
+        own = np.flatnonzero(shared < 0).tolist()
+        found = np.tile(shared, (len(self.acts), 1))
+        for row, act in zip(found, self.acts, strict=True):
+            row[own] = [column(act, names[place]) for place in own]
+        return found
+
+
+def _kind(act: Act) -> str:
+    return str(act._replace(slot=act.slot and "*"))
+
+
+def learn_states(calls: Calls) -> StoredStates:
+    """The states that best predict the system's own choices in these dialogues."""
+    if not calls:
+        raise InputError("the dialogues behind this version were forgotten, so no states can be learned from them")
+    space, cues = calls.space, common_cues(calls)
+    history = History(space, cues)
+    calls = calls.select(calls.bounds[-1] - calls.bounds[1:] < 2 * _MOST_TURNS)
+    steps = list(calls.choices())
+    facts = np.concatenate([history.facts(step.states, step.past) for step in steps])
+    said = np.concatenate([step.symbols for step in steps])
+    symbols = _commonest(space, said)
+    places = np.full(len(space.alphabet), -1)
+    places[symbols] = np.arange(len(symbols))
+    facts, labels = facts[places[said] >= 0], places[said][places[said] >= 0]
+    replies = _Replies(space, history, symbols)
+    recipe = _FOR_SCRIPTS if _disagreement(calls) < _SCRIPTED else _FOR_SAMPLES
+
+    form_tree, leaves = grow(facts, replies.form[labels], recipe.forms)
+    turns, acts = replies.may_hold[replies.form[labels]].nonzero()
+    named = replies.holds[labels[turns], acts].astype(np.int64)
+    most = _MOST_SLOT_CELLS // len(replies.slot_facts)
+    kept = np.sort(np.random.default_rng(0).permutation(len(turns))[:most])
+    slot_facts = _slot_facts(facts, turns[kept], acts[kept], replies.columns(replies.slot_facts))
+    slot_tree, slot_leaves = grow(slot_facts, named[kept], recipe.slots)
+    return {
+        "cues": cues,
+        "replies": [space.alphabet.spelled(symbol) for symbol in symbols.tolist()],
+        "forms": _stored(form_tree, history.names, leaves, labels),
+        "slots": _stored(slot_tree, replies.slot_facts, slot_leaves, named[kept]),
+        "backoff": recipe.backoff,
+    }
+
+
+def _slot_facts(facts: Facts, turns: Ints, acts: Ints, columns: Ints) -> Facts:
+    found = np.empty((len(turns), columns.shape[1]), np.uint8)
+    for act, own in enumerate(columns):
+        found[acts == act] = facts[turns[acts == act]].take(own, axis=1)
+    return found
+
+
+def _commonest(space: Space, said: Ints) -> Ints:
+    """The commonest of these symbols, in sorted order."""
+    symbols, amounts = np.unique(said, return_counts=True)
+    ranks = space.alphabet.ranks()
+    symbols = symbols[np.lexsort((ranks[symbols], -amounts))[:_MOST_REPLIES]]
+    ordered: Ints = symbols[ranks[symbols].argsort()]
+    return ordered
+
+
+def _disagreement(calls: Calls) -> float:
+    """Of the later replies to a history that an earlier dialogue had too, the share that were not the usual one."""
+    repeated = unusual = 0
+    for step in calls.choices():
+        if not step.past.size:
+            continue
+        keys = np.column_stack([step.past, step.symbols])
+        pairs, amounts = np.unique(keys.view(f"V{keys.strides[0]}"), return_counts=True)
+        histories = pairs.view(np.int64).reshape(len(pairs), -1)[:, :-1]
+        starts = run_starts(np.append(0, (histories[1:] != histories[:-1]).any(axis=1).cumsum()))
+        if len(starts) == len(keys):
+            break
+        repeated += len(keys) - len(starts)
+        unusual += len(keys) - int(np.maximum.reduceat(amounts, starts).sum())
+    return unusual / max(repeated, 1)
+
+
+def _stored(tree: Tree, names: list[str], leaves: Ints, labels: Ints) -> StoredTree:
+    nodes = zip(tree.facts.tolist(), tree.thresholds.tolist(), tree.children.tolist(), strict=True)
+    counts = Counter(zip(leaves.tolist(), labels.tolist(), strict=True))
+    return {
+        "nodes": [None if fact == LEAF else (names[fact], threshold, child) for fact, threshold, child in nodes],
+        "counts": [(*key, amount) for key, amount in sorted(counts.items())],
+    }
+
+
+class _CountedTree:
+    def __init__(self, stored: StoredTree, labels: int) -> None:
+        self.names = [node[0] if node else "never" for node in stored["nodes"]]  # Node i asks about fact i.
+        rows = [(i, node[1], node[2]) if node else (LEAF, 0, 0) for i, node in enumerate(stored["nodes"])]
+        self.tree = Tree(*np.array(rows, np.int64).T.copy())
+        self.counts = np.zeros((len(rows), labels))  # (node, label) Only leaves have any.
+        for leaf, label, amount in stored["counts"]:
+            self.counts[leaf, label] = amount
+
+    def questions(self, leaf: int) -> list[Question]:
+        return [Question(self.names[fact], threshold, reached) for fact, threshold, reached in self.tree.path(leaf)]
+
+
+class SlotCounts(NamedTuple):
+    """A leaf of the slot tree, as it applies to one act."""
+
+    act: str
+    questions: list[Question]
+    named: int
+    turns: int
+
+
+class LearnedStates:
+    def __init__(self, space: Space, stored: StoredStates) -> None:
+        self.history = History(space, [Cue(*cue) for cue in stored["cues"]])
+        spelled = stored["replies"]
+        self.symbols = np.array([END if acts is None else space.alphabet.add(SYSTEM, tuple(acts)) for acts in spelled])
+        self._replies = replies = _Replies(space, self.history, self.symbols)
+        self._forms = _CountedTree(stored["forms"], len(spelled))
+        self._slots = _CountedTree(stored["slots"], 2)
+        self._form_columns = np.array([self.history.columns[name] for name in self._forms.names])  # (node,)
+        self._slot_columns = replies.columns(self._slots.names)  # (act, node)
+        self._of_form = np.eye(len(replies.may_hold))[replies.form]  # (reply, form)
+        forms = self._forms.tree.smoothed(self._forms.counts @ self._of_form, stored["backoff"])
+        forms[forms < _NEGLIGIBLE * forms.max(axis=1, keepdims=True)] = 0
+        self._form_probabilities = forms  # (node, form)
+        self._needed = (forms > 0).astype(np.float32) @ replies.may_hold > 0  # (node, act)
+        slots = self._slots.tree.smoothed(self._slots.counts, stored["backoff"])
+        self._log_odds = np.log(np.clip(slots[:, 1] / np.maximum(slots[:, 0], 1e-9), 1e-4, 1e4))  # (node,)
+        self.turns = self._forms.counts.sum(axis=1)  # (node,) The real turns at each learned state.
+
+    def __len__(self) -> int:
+        return int((self._forms.tree.facts == LEAF).sum())
+
+    def locate(self, facts: Facts) -> Ints:
+        """Each history's learned state: its leaf of the form tree."""
+        flat, width = facts.ravel(), facts.shape[1]
+        return self._forms.tree.leaves(
+            len(facts), lambda rows, nodes: flat.take(rows * width + self._form_columns.take(nodes))
+        )
+
+    def probabilities(self, facts: Facts, leaves: Ints) -> Floats:
+        """(history, reply) How likely the logged system was to say each of `symbols`."""
+        rows, acts = self._needed[leaves].nonzero()
+        log_odds = np.zeros((len(facts), len(self._replies.acts)))
+        log_odds[rows, acts] = self._log_odds[self._slot_leaves(facts, rows, acts)]
+        odds = np.exp(np.clip(log_odds @ self._replies.holds.T, -500, 500))
+        share = self._form_probabilities[leaves] / (odds @ self._of_form)
+        probabilities: Floats = odds * share.take(self._replies.form, axis=1)
+        return probabilities
+
+    def counts(self, leaf: int) -> dict[int, int]:
+        """The real turns of each symbol at a learned state."""
+        return dict(zip(self.symbols.tolist(), self._forms.counts[leaf].astype(int).tolist(), strict=True))
+
+    def questions(self, leaf: int) -> list[Question]:
+        return self._forms.questions(leaf)
+
+    def slot_counts(self, facts: Facts, symbol: int) -> list[SlotCounts]:
+        """Why a reply names its slots, after one history."""
+        acts = self._replies.holds[self.symbols == symbol].nonzero()[1]
+        found = []
+        for act, leaf in zip(acts.tolist(), self._slot_leaves(facts, 0 * acts, acts).tolist(), strict=True):
+            slot = self._replies.acts[act].slot
+            questions = [one._replace(fact=one.fact.replace(OWN_SLOT, slot)) for one in self._slots.questions(leaf)]
+            counts = self._slots.counts[leaf]
+            found.append(SlotCounts(str(self._replies.acts[act]), questions, int(counts[1]), int(counts.sum())))
+        return found
+
+    def _slot_leaves(self, facts: Facts, rows: Ints, acts: Ints) -> Ints:
+        flat, row_starts = facts.ravel(), rows * facts.shape[1]
+        columns, act_starts = self._slot_columns.ravel(), acts * self._slot_columns.shape[1]
+        return self._slots.tree.leaves(
+            len(rows), lambda at, nodes: flat.take(row_starts.take(at) + columns.take(act_starts.take(at) + nodes))
+        )

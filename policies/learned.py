@@ -1,0 +1,41 @@
+"""The default policy: the likeliest reply at the dialogue's learned state."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from apfsba.automaton.arrays import Flags, Ints, Options
+from apfsba.automaton.model import Model
+from apfsba.automaton.verdicts import inseparable
+from apfsba.policies.policy import Parameter, Policy
+
+_NEGLIGIBLE = 0.002  # Next to the likeliest reply.
+
+
+class LearnedAutomaton(Policy):
+    """A score is the reply's probability times the real turns at the learned state: a smoothed count."""
+
+    remembers = True
+    follows_logs = True
+    parameters: ClassVar[Mapping[str, Parameter]] = {
+        "least": Parameter(0.05, 0, 1),  # The share of the best score at which simulation may prefer a reply.
+    }
+
+    def __init__(self, model: Model, values: Mapping[str, float]) -> None:
+        super().__init__(model, values)
+        self._states = model.learned
+
+    def scores(self, states: Ints, past: Ints | None) -> Options:
+        assert past is not None
+        facts = self._states.history.facts(states, past)
+        leaves = self._states.locate(facts)
+        probabilities = self._states.probabilities(facts, leaves)
+        owner, reply = (probabilities >= _NEGLIGIBLE * probabilities.max(axis=1, keepdims=True)).nonzero()
+        counts = probabilities[owner, reply] * self._states.turns[leaves][owner]
+        return Options(owner, self._states.symbols[reply], counts.round(9))
+
+    def undecided(self, states: Ints, scores: Options) -> Flags:
+        real = self.model.manager.at(states[scores.owner], scores.symbol)[0]
+        plausible = scores.value >= self.values["least"] * scores.tops()
+        return plausible & inseparable(scores._replace(value=real.astype(np.float64)))

@@ -1,0 +1,163 @@
+"""The replies that real dialogues show in situations like a state's. No policy may say any other.
+
+The narrowest of these views that has enough real turns behind it decides:
+
+1. the opening, or the state itself, where the logs settle the reply there;
+2. the user's silence, while nothing has been heard yet;
+3. the user's latest turn, exactly;
+4. each act of that turn, or the acts of the same name where one is rare;
+5. any turn after the opening.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END, SILENCE
+from apfsba.automaton.arrays import Column, Flags, Ints, Options, distinct, spans
+from apfsba.automaton.distributions import summed
+from apfsba.automaton.index import Index
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import START, SYMBOL_BITS
+from apfsba.corpus.acts import split_act
+from apfsba.corpus.dialogue import USER
+
+Replies = Counter[int]
+"""Real turns, by the system's symbol."""
+
+_NEARLY_ALWAYS = 0.95  # The share that settles a reply for a policy that cannot tell the exceptions apart.
+_ENOUGH = 20  # Turns after which a view with several replies stands alone.
+_NOVELTY = 0.05  # The most of those turns that may have a reply seen only once.
+
+
+class Support:
+    def __init__(self, model: Model, remembers: bool) -> None:
+        """A policy that `remembers` may say the rare exceptions to a settled reply, since history can explain them."""
+        assert model.settings.settled
+        self._space = space = model.space
+        self._settling = model.settings.settled
+        self._share = 1 if remembers else _NEARLY_ALWAYS
+        edges = np.flatnonzero(model.manager.real)
+        edges = edges[space.chosen(*space.ends(edges))]
+        self._logged = Options(*space.ends(edges), model.manager.real[edges].astype(np.float64))  # Owned by states.
+        later = self._logged.where(self._logged.owner != START)
+        self._by_turn: dict[int, Replies] = defaultdict(Counter)
+        by_turn = summed(space, later._replace(owner=space.parts(later.owner).user))
+        for heard, symbol, amount in zip(*(part.tolist() for part in by_turn), strict=True):
+            self._by_turn[heard][symbol] = amount
+        self._by_act: dict[str, Replies] = defaultdict(Counter)
+        self._by_name: dict[str, Replies] = defaultdict(Counter)
+        for heard, replies in self._by_turn.items():
+            for act in space.alphabet.acts(heard):
+                self._by_act[act].update(replies)
+                self._by_name[split_act(act).name].update(replies)
+        self.later = _pooled(self._by_turn.values())
+        self.later.pop(END, None)
+
+        self._pairs = Index()  # A row with one of its symbols.
+        self._entries = Column(), Column(np.float64)  # (entry,) Each row's symbols in sorted order, and their turns.
+        self._bounds = Column()
+        self._bounds.extend([0])
+        self._state_rows = Column(fill=-1)
+        self._turn_rows: dict[int, int] = {}
+        self._settle(later)
+        self._state_rows.data[START] = self._add_row(self._at(np.array([START])))
+        self._unheard_attributes, self._unheard_row = self._before_speech()
+
+    @staticmethod
+    def of(model: Model, remembers: bool) -> "Support":
+        return model.from_real(("support", model.settings.settled, remembers), lambda: Support(model, remembers))
+
+    def holds(self, states: Ints, options: Options) -> Flags:
+        """Whether each option is supported at its state."""
+        return self._pairs.find((self._rows(states)[options.owner] << SYMBOL_BITS) | options.symbol) >= 0
+
+    def replies(self, states: Ints) -> Options:
+        """Each state's supported replies, with their shares of the real turns."""
+        rows = self._rows(states)
+        owner, positions = spans(self._bounds.data, rows)
+        return Options(owner, *(column.data[positions] for column in self._entries)).normalised()
+
+    def _rows(self, states: Ints) -> Ints:
+        rows: Ints = self._state_rows.reserve(len(self._space.states)).take(states)
+        if rows.size and rows.min() < 0:
+            new = distinct(states[rows < 0])
+            parts = self._space.parts(new)
+            turns, places = np.unique(parts.user, return_inverse=True)
+            by_turn = np.array([self._turn_row(turn) for turn in turns.tolist()])[places]
+            unheard = parts.user == SILENCE[USER]
+            if unheard.any():
+                by_turn[unheard & np.isin(parts.attributes, self._unheard_attributes)] = self._unheard_row
+            self._state_rows.data[new] = by_turn
+            rows = self._state_rows.data.take(states)
+        return rows
+
+    def _add_row(self, replies: Replies) -> int:
+        row = self._bounds.size - 1
+        symbols = sorted(replies, key=self._space.alphabet.symbols.__getitem__)
+        self._pairs.add((row << SYMBOL_BITS) | np.array(symbols, np.int64))
+        self._entries[0].extend(symbols)
+        self._entries[1].extend([replies[symbol] for symbol in symbols])
+        self._bounds.extend([self._entries[0].size])
+        return row
+
+    def _at(self, states: Ints) -> Replies:
+        logged = self._logged.where(np.isin(self._logged.owner, states))
+        logged = summed(self._space, logged._replace(owner=0 * logged.owner))
+        return Counter(dict(zip(logged.symbol.tolist(), logged.value.tolist(), strict=True)))
+
+    def _settle(self, logged: Options) -> None:
+        turns = np.bincount(logged.owner, logged.value)[logged.owner]
+        settled = logged.where((logged.value >= self._settling) & (logged.value >= self._share * turns))
+        symbols, places = np.unique(settled.symbol, return_inverse=True)
+        rows = np.array([self._add_row(Counter([symbol])) for symbol in symbols.tolist()], np.int64)
+        self._state_rows.reserve(len(self._space.states))[settled.owner] = rows[places]
+
+    def _before_speech(self) -> tuple[Ints, int]:
+        """The attribute sets that a silent user reaches, and the row of what may be said to one."""
+        space = self._space
+        reached, new = np.zeros(0, np.int64), np.array([START])
+        while new.size:
+            said = self._logged.where(np.isin(self._logged.owner, new) & (self._logged.symbol != END))
+            prompts = space.step(said.owner, said.symbol)
+            new = np.setdiff1d(space.step(prompts, np.full(len(prompts), SILENCE[USER])), reached)
+            reached = np.append(reached, new)
+        replies = self._at(reached[reached != START])
+        if not replies:
+            acts = space.alphabet.acts
+            replies = Counter({symbol: n for symbol, n in self.later.items() if not space.task.is_result(acts(symbol))})
+        return distinct(space.attributes(reached)), self._add_row(replies)
+
+    def _turn_row(self, heard: int) -> int:
+        if heard not in self._turn_rows:
+            self._turn_rows[heard] = self._add_row(self._after(heard))
+        return self._turn_rows[heard]
+
+    def _after(self, heard: int) -> Replies:
+        exact = self._by_turn.get(heard, Counter())
+        if settled := self._settled(exact):
+            return settled
+        if exact.total() >= _ENOUGH and list(exact.values()).count(1) <= _NOVELTY * exact.total():
+            return exact
+        views = [view for act in self._space.alphabet.acts(heard) if (view := self._after_act(act))]
+        pooled = _pooled(views)
+        shared = Counter({symbol: n for symbol, n in pooled.items() if all(symbol in view for view in views)})
+        return shared or pooled or exact or self.later
+
+    def _after_act(self, act: str) -> Replies:
+        own = self._by_act.get(act, Counter())
+        if len(own) == 1 or own.total() >= _ENOUGH:
+            return own
+        return self._by_name.get(split_act(act).name, own)
+
+    def _settled(self, replies: Replies) -> Replies:
+        least = max(2 * self._settling, self._share * replies.total())  # A coarser view needs more turns.
+        return Counter({symbol: amount for symbol, amount in replies.items() if amount >= least})
+
+
+def _pooled(views: Iterable[Replies]) -> Replies:
+    pooled: Replies = Counter()
+    for view in views:
+        pooled.update(view)
+    return pooled
