@@ -37,6 +37,7 @@ class Dialogue:
     version: int | None = None
     time: str | None = None
     origin: str = ""  # Where it was read, such as "calls.jsonl:12", for messages.
+    handwritten: bool = False  # A story says what the manager must do, and is no sample of what callers do.
 
     def digest(self) -> str:
         """A hash of what the dialogue says, blind to the order, repeats and letter case of a turn's acts."""
@@ -46,7 +47,8 @@ class Dialogue:
         """The JSON Lines form; `from_record` reads it back equal."""
         keys = ("id", "role", "group", "success", "version", "time")
         turns = [{"speaker": SPEAKERS[i % 2], "acts": list(acts)} for i, acts in enumerate(self.turns)]
-        return {key: getattr(self, key) for key in keys if getattr(self, key) is not None} | {"turns": turns}
+        details = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
+        return details | ({"handwritten": True} if self.handwritten else {}) | {"turns": turns}
 
 
 def _hash(parts: list[str]) -> str:
@@ -66,7 +68,8 @@ def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     previous = ""
     for d in dialogues:
         previous = d.id or _hash([previous, d.digest(), d.group or "", d.time or ""])
-        yield d if d.id else Dialogue(d.turns, previous, d.role, d.group, d.success, d.version, d.time, d.origin)
+        details = d.role, d.group, d.success, d.version, d.time, d.origin, d.handwritten
+        yield d if d.id else Dialogue(d.turns, previous, *details)
 
 
 def parse_speaker(name: object) -> int:
@@ -139,9 +142,8 @@ def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue
     if version is not None and (type(version) is not int or not 0 < version < 2**63):
         raise InputError(f'"version" is {excerpt(version)}, not a version number')
     verdict = None if success is None else bool(success)
-    return Dialogue(
-        turns, _label(record, "id"), role, _label(record, "group"), verdict, version, _label(record, "time"), origin
-    )
+    name, group, time = _label(record, "id"), _label(record, "group"), _label(record, "time")
+    return Dialogue(turns, name, role, group, verdict, version, time, origin, record.get("handwritten") is True)
 
 
 def from_record(record: object, origin: str = "") -> Dialogue:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Symbols = tuple[Symbol, ...]
 """A dialogue without its values. Turn i is by speaker i % 2."""
 
-_REPLAYED = 300  # Logged users that each useless manager meets.
+REPLAYED = 300  # Logged users that each useless manager meets.
 _REPEATED = 100  # The commonest system turns, each tried as the one thing that a manager says.
 _LAX = 0.1  # A useless manager's TC that earns a warning.
 _POOR_AGREEMENT = 0.8
@@ -115,7 +115,7 @@ def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> T
     said: tuple[Counter[Symbol], Counter[Symbol]] = (Counter(), Counter())
     fired_in_turn, fired_in_dialogue, unmet = Counter[int](), Counter[int](), Counter[str]()
     verdicts = Counter[tuple[bool, bool | None]]()  # The task's, then the log's.
-    passes, failures, replayed = Reservoir[Sample](samples), Reservoir[Sample](samples), Reservoir[Symbols](_REPLAYED)
+    passes, failures, replayed = Reservoir[Sample](samples), Reservoir[Sample](samples), Reservoir[Symbols](REPLAYED)
     length = 0
     for dialogue in dialogues:
         turns = tuple(map(to_symbol, dialogue.turns))
@@ -134,7 +134,7 @@ def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> T
         raise InputError("there are no dialogues to check the task on")
     tc, agreement = passes.seen / replayed.seen, _agreement(verdicts)
     rules = _rule_uses(task, fired_in_turn, fired_in_dialogue)
-    baselines = _baselines(judge, replayed.items, said[SYSTEM])
+    useless = baselines(judge, replayed.items, said[SYSTEM])
     idle = idle_patterns(task, *({act for acts in turns for act in acts} for turns in said))
     return TaskCheck(
         task=task.name,
@@ -146,8 +146,8 @@ def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> T
         agreement=agreement,
         passes=tuple(passes.items),
         failures=tuple(failures.items),
-        baselines=baselines,
-        warnings=(*idle, *_warnings(tc, agreement, baselines), *_unused(task, rules)),
+        baselines=useless,
+        warnings=(*idle, *_warnings(tc, agreement, useless), *_unused(task, rules)),
     )
 
 
@@ -169,11 +169,16 @@ def _agreement(verdicts: Counter[tuple[bool, bool | None]]) -> Agreement | None:
     return Agreement(labelled, agreed / labelled, verdicts[True, False], verdicts[False, True]) if labelled else None
 
 
-def _baselines(judge: Judge, logged: list[Symbols], said: Counter[Symbol]) -> tuple[Baseline, ...]:
+def baselines(judge: Judge, logged: list[Symbols], said: Counter[Symbol]) -> tuple[Baseline, ...]:
     """The best that a manager can do by ending at once, by repeating one turn, or by opening and then repeating one."""
     task = judge.task
     opening = Counter(turns[0] if turns else () for turns in logged).most_common(1)[0][0]
-    choices = [acts for acts, _ in said.most_common(_REPEATED) if not task.backend.match(acts)] or [()]
+    commonest = sorted(said, key=lambda acts: (-said[acts], acts))[:_REPEATED]
+    unlike: dict[tuple[int, bool], Symbol] = {}  # Turns that the rules cannot tell apart are tried once.
+    for acts in commonest:
+        if not task.backend.match(acts):
+            unlike.setdefault((task.matching(SYSTEM, acts), not acts), acts)
+    choices = list(unlike.values()) or [()]
 
     def best(manner: str, replay: Callable[[Symbol, Symbols], Symbols]) -> Baseline:
         rates = {acts: judge.tc([replay(acts, turns) for turns in logged]) for acts in choices}
@@ -199,14 +204,21 @@ def _replay(hangs_up: Callable[[Symbol], bool], opening: Symbol, reply: Symbol, 
     return tuple(turns)
 
 
-def _warnings(tc: float, agreement: Agreement | None, baselines: Sequence[Baseline]) -> Iterable[str]:
-    if tc == 1:
-        yield "the success rule is always met in these logs, so it cannot tell their good dialogues from bad ones"
+def always_met(tc: float) -> list[str]:
+    warning = "the success rule is always met in these logs, so it cannot tell their good dialogues from bad ones"
+    return [warning] if tc == 1 else []
+
+
+def met_by_useless(useless: Sequence[Baseline]) -> list[str]:
+    lax = (one for one in useless if one.tc >= _LAX)
+    return [f"the success rule is met by a manager that {one.manager}, with {one.tc:.0%} of users" for one in lax]
+
+
+def _warnings(tc: float, agreement: Agreement | None, useless: Sequence[Baseline]) -> Iterable[str]:
+    yield from always_met(tc)
     if tc == 0:
         yield "the success rule is never met in these logs, so there is no success to learn from"
-    for baseline in baselines:
-        if baseline.tc >= _LAX:
-            yield f"the success rule is met by a manager that {baseline.manager}, with {baseline.tc:.0%} of users"
+    yield from met_by_useless(useless)
     if agreement and agreement.rate < _POOR_AGREEMENT:
         yield f"the success rule agrees with only {agreement.rate:.0%} of the logs' own labels"
 

@@ -13,6 +13,8 @@ from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
 from apfsba.daemon import groups
 from apfsba.daemon.groups import NO_CALLS, Group
 from apfsba.daemon.progress import Progress, counter
+from apfsba.daemon.rule_audit import audit
+from apfsba.daemon.rule_findings import RuleFindings
 from apfsba.policies.manager import Manager
 from apfsba.policies.registry import parse_spec
 from apfsba.simulation.evaluation import Evaluation, evaluate
@@ -36,7 +38,10 @@ class Candidate:
         earlier = dialogues.taken(connection, parent.id, FITTED_CALLS) if parent else []
         calls = models.calls(connection, model.space, earlier + training)
         passed = calls.completed()[len(earlier) :].tolist()
-        training = [one._replace(merged=_reaches_manager(one, ok)) for one, ok in zip(training, passed, strict=True)]
+        training = [
+            one._replace(merged=_reaches_manager(one, ok, model.settings.paper))
+            for one, ok in zip(training, passed, strict=True)
+        ]
         self.taken = training + [one for one in new if one.role in HELD_OUT]
         known = earlier + training
         in_manager = np.array([one.merged for one in known], np.bool_)
@@ -52,10 +57,12 @@ class Candidate:
             self.model = replace(model, manager=manager, user=user, calls=lambda: behind_manager)
             self.model = self.model.fit(calls.select(_latest(in_user)))
         heard = [one for one in training if one.role in FEED_USER]
-        train = Group(
-            "train", groups.tally(heard, new_user_calls, parent.users["train"] if parent else NO_CALLS), self.model
+        so_far = _training_tally(connection, model, parent) if parent else NO_CALLS
+        train = Group("train", groups.tally(heard, new_user_calls, so_far), self.model)
+        held_out = (
+            groups.held_out(connection, self.model, role, parent.id if parent else None, new) for role in HELD_OUT
         )
-        held_out = (groups.held_out(connection, self.model, role) for role in HELD_OUT)
+        self.rule = audit(connection, model.space, new, parent)
         self.groups = {group.name: group for group in (train, *held_out) if group}
         self.judges = self.groups.get("validation", train)
         self._folds = None
@@ -91,7 +98,9 @@ class Candidate:
         return Evidence([judged, *(self._folds.evaluate(policy, simulated, self._size) if self._folds else [])])
 
     def store(self, connection: Connection, parent: Version | None, kind: str, **making: Any) -> Version:
-        making |= self._making | {"taken": len(self.taken)}
+        making |= self._making | {"taken": len(self.taken), "rule": self.rule._asdict()}
+        if parent and parent.making.get("split_given"):
+            making["split_given"] = True
         tallies = {name: group.tally for name, group in self.groups.items()}
         version = models.save(
             connection, self.model, self.policy, parent, kind, simulated=self.simulated, making=making, users=tallies
@@ -107,6 +116,20 @@ def _latest(chosen: Flags) -> Flags:
     return latest
 
 
-def _reaches_manager(one: Stored, completed: bool) -> bool:
-    """The gate. The application's own verdict overrides the task's rule, and `init` takes every dialogue."""
-    return one.role in FEED_MANAGER and (one.founding or (completed if one.success is None else one.success))
+def _training_tally(connection: Connection, model: Model, version: Version) -> dict[str, Any]:
+    """Release 0.1.0, which stored no findings, counted successes by the rule alone, so those are counted again."""
+    if RuleFindings.of(version):
+        return version.users["train"]
+    heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
+    calls = models.calls(connection, model.space, heard)
+    by_labels = groups.successes(heard, calls) - int(calls.completed().sum())
+    return version.users["train"] | {"completed": version.users["train"]["completed"] + by_labels}
+
+
+def _reaches_manager(one: Stored, completed: bool, paper: bool) -> bool:
+    """The gate. A label overrides the task's rule, from which `init` is spared. The paper's `init` takes all."""
+    if one.role not in FEED_MANAGER:
+        return False
+    if one.founding and paper:
+        return True
+    return (one.founding or completed) if one.success is None else one.success

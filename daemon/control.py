@@ -5,21 +5,44 @@ from typing import Any
 
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.daemon.options import PATIENCE
-from apfsba.storage import census, dialogues, pointers, rows, sessions, versions
+from apfsba.storage import census, dialogues, pointers, rows, sessions, values, versions
 from apfsba.storage.database import Database
 
 
 def ingest(database: Database, new: Iterable[Dialogue], source: str | None = None) -> dict[str, Any]:
-    """Queue dialogues for the next session: all of them durably, or none."""
+    """Queue dialogues for the next session: all of them durably, or none.
+
+    A file that is read again supplies the values that its stored dialogues lack, unless head has taken them.
+    """
     from apfsba.storage.intake import Intake  # It brings NumPy, which the other commands here start faster without.
 
     with database.read() as connection:
         head = versions.get(connection, pointers.read(connection).head)
         task = versions.task(connection, head.task)
-    intake = Intake(task, new)
+        lacking = {one.name: one for one in values.restorable(connection)} if source is not None else {}
+    again: list[Dialogue] = []
+
+    def noting(dialogue: Dialogue) -> Dialogue:
+        if dialogue.id in lacking:
+            again.append(dialogue)
+        return dialogue
+
+    intake = Intake(task, map(noting, new))
+    restored = Intake(values.with_stored_values(task, (lacking[str(one.id)] for one in again)), again)
     with database.write() as connection:
-        receipt = intake.store(connection, head.settings, source)
-    return {"queued": receipt.queued, "duplicates": receipt.duplicates, "import": receipt.import_id}
+        split_given = bool(head.making.get("split_given"))
+        receipt = intake.store(connection, head.settings, source, pointers.read(connection).head, split_given)
+        if again:
+            restored.restore(connection)
+            pointers.wake(connection)
+    return {
+        "queued": receipt.queued,
+        "duplicates": receipt.duplicates,
+        "import": receipt.import_id,
+        "restored": len(restored.reduced),
+        "kept_for_training": receipt.kept_for_training,
+        "unlearned_acts": receipt.unlearned_acts,
+    }
 
 
 def move(database: Database, name: int | str, *, rollback: bool) -> dict[str, Any]:
@@ -30,7 +53,7 @@ def move(database: Database, name: int | str, *, rollback: bool) -> dict[str, An
     with database.write() as connection:
         before, number = pointers.read(connection), versions.get(connection, target.id).id  # It may have been pruned.
         dialogues.move_to(connection, number, "rollback" if rollback else "promote", pinned=rollback)
-        aside = census.counts(connection)["set aside"]
+        aside = 0 if number == before.active else census.counts(connection)["set aside"]
     return {"head": number, "active": number, "pinned": rollback, "previous": before.active, "set_aside": aside}
 
 
@@ -72,6 +95,7 @@ def status(database: Database) -> dict[str, Any]:
             "policy": active.policy,
             "task": versions.task_names(connection)[active.task],
             "waiting": dialogues.count_waiting(connection),
+            "lacking_values": values.advice(values.awaited(connection)),
             "sessions": sessions.latest(connection, 5, alive=learning or database.is_locked("session")),
             "moves": pointers.log(connection, 6),
         }

@@ -9,7 +9,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import InputError
-from apfsba.corpus.roles import unfed
+from apfsba.corpus.roles import FEED_MANAGER, unfed
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task
 from apfsba.corpus.task_file import idle_patterns
@@ -32,6 +32,7 @@ def init(
     options: SessionOptions = SessionOptions(),  # noqa: B008
     *,
     source: str = "",
+    split_given: bool = False,
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
@@ -41,19 +42,28 @@ def init(
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
         warn(warning)
     with Database.create(path) as database, database.write() as connection:
-        receipt = intake.store(connection, settings, source)
+        receipt = intake.store(connection, settings, source, None, split_given)
         del intake
         stored = stored_dialogues.waiting(connection)
         _require_training(stored)
         candidate = Candidate(connection, Model.empty(settings, Space(task)), stored, None)
+        if not any(one.merged for one in candidate.taken):
+            raise InputError(
+                "every dialogue that could feed the manager is labelled a failure, so there is nothing to follow; "
+                "add some that succeeded, or check the `success` labels"
+            )
         candidate.measure(options.policies or settings.policies, options.evaluation, progress)
-        version = candidate.store(connection, None, "init")
+        version = candidate.store(connection, None, "init", split_given=split_given)
         pointers.begin(connection, version.id)
     return {
         "dialogues": receipt.queued,
         "turns": receipt.turns,
         "duplicates": receipt.duplicates,
         "roles": dict(Counter(one.role for one in stored).most_common()),
+        "kept_for_training": receipt.kept_for_training,
+        "unlearned_acts": receipt.unlearned_acts,
+        "labelled_failures": sum(one.role in FEED_MANAGER and not one.merged for one in candidate.taken),
+        "rule": candidate.rule._asdict(),
         "version": version.id,
         "policy": version.policy,
         "states": version.states,

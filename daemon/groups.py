@@ -11,15 +11,22 @@ from sqlalchemy import Connection
 from apfsba.automaton.calls import Calls
 from apfsba.automaton.model import Model
 from apfsba.corpus.errors import InputError
+from apfsba.corpus.roles import HELD_OUT
 from apfsba.simulation.evaluation import Evaluation
 from apfsba.simulation.users import Users
-from apfsba.storage import dialogues, models, versions
+from apfsba.storage import dialogues, models, pointers, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
-from apfsba.storage.results import Result
+from apfsba.storage.results import SIMULATED, Result
 from apfsba.storage.versions import Name, Version
 
 NO_CALLS = {"set": "", "calls": 0, "completed": 0, "turns": 0}
+
+
+def successes(stored: Sequence[Stored], calls: Calls) -> int:
+    """How many of these real calls went well: by their own label, or else by the task's rule."""
+    verdicts = zip(stored, calls.completed().tolist(), strict=True)
+    return sum(passed if one.success is None else one.success for one, passed in verdicts)
 
 
 def tally(stored: Sequence[Stored], calls: Calls, earlier: dict[str, Any] = NO_CALLS) -> dict[str, Any]:
@@ -29,7 +36,7 @@ def tally(stored: Sequence[Stored], calls: Calls, earlier: dict[str, Any] = NO_C
     return {
         "set": blake2b("".join([earlier["set"], *(one.digest for one in stored)]).encode(), digest_size=8).hexdigest(),
         "calls": earlier["calls"] + len(calls),
-        "completed": earlier["completed"] + int(calls.completed().sum()),
+        "completed": earlier["completed"] + successes(stored, calls),
         "turns": earlier["turns"] + int(calls.lengths().sum()),
     }
 
@@ -47,12 +54,13 @@ class Group:
 
     def result(self, policy: str, seed: int, evaluation: Evaluation) -> Result:
         about = {"policy": policy, "users": self.name, "user_set": self.tally["set"], "calls": self.tally["calls"]}
-        return {**about, "seed": seed, **evaluation.figures()}
+        return {**about, "seed": seed, **evaluation.figures(), **SIMULATED}
 
 
-def held_out(connection: Connection, model: Model, role: str) -> Group | None:
-    """The users of all the stored dialogues with this role, unless no user speaks in them."""
-    stored = dialogues.held_out(connection, role)
+def held_out(connection: Connection, model: Model, role: str, line: int | None, new: Sequence[Stored]) -> Group | None:
+    """The users of the dialogues with this role, in a version's line or `new`, unless no user speaks in them."""
+    earlier = dialogues.held_out(connection, role, line) if line else []
+    stored = sorted(earlier + [one for one in new if one.role == role])
     if not any("," in one.symbols for one in stored):
         return None
     calls = models.calls(connection, model.space, stored)
@@ -67,9 +75,16 @@ def open_version(database: Database, name: Name, users: str | None) -> tuple[Ver
         return version, model, named(connection, version, model, users)
 
 
-def named(connection: Connection, version: Version, model: Model, name: str | None) -> Group:
-    """The group that a user asks for. By default it is the validation users, or else the training users."""
-    group = None if name == "train" else held_out(connection, model, name or "validation")
+def named(connection: Connection, version: Version, model: Model, name: str | None, line: int | None = None) -> Group:
+    """The group that a user asks for. By default it is the validation users, or else the training users.
+
+    Held-out calls are those of `line`, by default head's. A role that is asked for and that the line lacks is looked
+    for in head's line and the queue.
+    """
+    head = pointers.read(connection).head
+    group = None if name == "train" else held_out(connection, model, name or "validation", line or head, ())
+    if group is None and name in HELD_OUT:
+        group = held_out(connection, model, name, head, dialogues.waiting(connection))
     if group is None and name not in (None, "train"):
         raise InputError(f"the database holds no {name} dialogues; use --users train, or ingest some with that role")
     return group or Group("train", version.users["train"], model)

@@ -11,7 +11,8 @@ from apfsba.simulation.evaluation import evaluate
 from apfsba.simulation.samples import sample
 from apfsba.storage import models, versions
 from apfsba.storage.database import Database
-from apfsba.storage.versions import Name
+from apfsba.storage.results import SIMULATED
+from apfsba.storage.versions import Name, Version
 
 
 def diff(
@@ -19,12 +20,12 @@ def diff(
     names: tuple[Name, Name],
     policy: str | None,
     users: str | None,
-    dialogues: int,
-    seed: int,
+    dialogues: int | None,
+    seed: int | None,
     top: int,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """From version A to B, both meeting B's users with the same luck. Versions of two tasks are not compared."""
+    """From version A to B, by default measured as the newer one's session did. Two tasks are not compared."""
     with database.read() as connection:
         pair, tasks = [versions.get(connection, name) for name in names], versions.task_names(connection)
         a, b = (
@@ -32,11 +33,14 @@ def diff(
             for one in pair
         )
         if pair[0].task != pair[1].task:
-            nothing = dict.fromkeys(("added", "removed", "decisions", "change"))
+            nothing = dict.fromkeys(("added", "removed", "decisions", "change", "notes"))
             return {"a": a, "b": b, "same_task": False, **nothing}
         new = models.load(database, connection, pair[1])
         old = models.load(database, connection, pair[0], new.space)
-        group = groups.named(connection, pair[1], new, users)
+        later, its_model = (pair[0], old) if pair[0].id > pair[1].id else (pair[1], new)
+        group = groups.named(connection, later, its_model, users, later.id)
+    dialogues = dialogues or later.making["evaluation"]
+    seed = later.settings.seed if seed is None else seed
     first, second = (Manager(model, policy or one.policy) for model, one in zip((old, new), pair, strict=True))
     advance = counter(progress, "evaluating", 2 * dialogues)
     before, after = (evaluate(one, group.users, dialogues, seed, advance) for one in (first, second))
@@ -47,8 +51,28 @@ def diff(
         "added": only_in(new.manager, old.manager, top),
         "removed": only_in(old.manager, new.manager, top),
         "decisions": changed_decisions(first, second, group.users, dialogues, seed, top),
-        "change": after.minus(before).figures(),
+        "change": after.minus(before).figures() | SIMULATED,
+        "notes": _unlike_stored(later, min(one.id for one in pair), group, policy, dialogues, seed),
     }
+
+
+def _unlike_stored(
+    later: Version, earlier: int, group: groups.Group, policy: str | None, dialogues: int, seed: int
+) -> list[str]:
+    """Why the difference may not be the one that the later version's session and report give."""
+    judges = "validation" if "validation" in later.users else "train"
+    causes = {
+        "the policy": policy is not None,
+        "the users' logged calls": group.tally["set"] != later.users[judges]["set"],
+        "the number of dialogues": dialogues != later.making["evaluation"],
+        "the seed": seed != later.settings.seed,
+    }
+    notes = []
+    if differing := [cause for cause, differs in causes.items() if differs]:
+        notes.append(f"This differs from how version {later.id} was measured when made in: {', '.join(differing)}.")
+    if later.kind == "session" and later.making["cross_validated"] and earlier != later.id:
+        notes.append(f"The session of version {later.id} also weighed cross-validation folds, which are left out here.")
+    return notes
 
 
 def simulate(

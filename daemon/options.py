@@ -14,3 +14,4 @@ class SessionOptions:
     batch: int | None = None
     policies: tuple[str, ...] = ()  # By default, those of the parent version.
     evaluation: int = 5_000  # Dialogues for each configuration and group of users.
+    allow_missing: bool = False  # Take waiting dialogues that lack values which the task keeps.

@@ -5,8 +5,7 @@ Simulated counts descend from the dialogues and the task that were, so none are 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -24,10 +23,24 @@ from apfsba.daemon.session import require_unchanged, sole_learner
 from apfsba.storage import dialogues, erasure, pointers, pruning, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.intake import Intake
+from apfsba.storage.pointers import Pointers
 
 Change = Callable[[Connection], None]
 _DEFAULTS = SessionOptions()
 _SOURCES_NAMED = 5
+
+
+class _Plan(NamedTuple):
+    kind: str
+    at: Pointers
+    activates: bool
+    task: Task | None  # By default, that of `source`.
+    change: Change | None
+
+    @property
+    def source(self) -> int:
+        """The version whose dialogues are used. Nothing judges the new one, so it serves none that were not served."""
+        return self.at.active if self.activates else self.at.head
 
 
 def forget(
@@ -37,15 +50,19 @@ def forget(
     options: SessionOptions = _DEFAULTS,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Erase the dialogues with these ids and those of these imports, and activate a version without them."""
+    """Erase the dialogues with these ids and those of these imports, and make a version without them.
+
+    It replaces a held version only if that one counted them.
+    """
     if not names and not imports:
         raise InputError("name the dialogues to forget by their ids, or an import with --import")
     with sole_learner(database, progress):
         with database.read() as connection:
             numbers = erasure.find(connection, names, imports)
-            task = versions.task(connection, versions.get(connection, pointers.read(connection).head).task)
+            at = pointers.read(connection)
             holders = erasure.holders(connection, numbers)
-        made, _ = _remake(database, "forget", task, lambda to: erasure.erase(to, numbers), options, progress)
+        plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))
+        made, _ = _remake(database, plan, options, progress)
         progress("clearing the file", 0, 0)
         return made | {"forgotten": len(numbers), "still_counted_by": holders, "compacted": database.compact()}
 
@@ -60,17 +77,21 @@ def rebuild(
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
-    """Activate a version under another task. `sources` supply values that it keeps and the database lacks."""
+    """Make a version under another task, active unless another is held. `sources` supply values that it needs."""
     with sole_learner(database, progress):
         with database.read() as connection:
+            at = pointers.read(connection)
+            plan = _Plan("rebuild", at, not at.pinned, task, None)
             lacking = {one.name: one for one in values.lacking(connection, task.keep_values)}
-        # Values that were stored stay, since older versions' tasks need them.
-        kept = task.keep_values.union(*(one.kept for one in lacking.values()))
-        intake = Intake(replace(task, keep_values=kept), (one for one in sources if one.id in lacking))
-        missing = [one for name, one in lacking.items() if name not in intake.reduced]
+            counted = set(connection.scalars(dialogues.takes_of(plan.source)))
+        intake = Intake(
+            values.with_stored_values(task, lacking.values()), (one for one in sources if one.id in lacking)
+        )
+        missing = [one for name, one in lacking.items() if one.id in counted and name not in intake.reduced]
         if missing and not allow_missing:
             raise InputError(_ask_for(missing))
-        made, space = _remake(database, "rebuild", task, intake.restore if intake.reduced else None, options, progress)
+        plan = plan._replace(change=intake.restore if intake.reduced else None)
+        made, space = _remake(database, plan, options, progress)
     for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), space.alphabet.spoken(USER)):
         warn(warning)
     return made | {"task": task.name, "restored": len(intake.reduced), "without_values": len(missing)}
@@ -87,32 +108,49 @@ def _ask_for(missing: list[values.Lacking]) -> str:
 
 
 def _remake(
-    database: Database, kind: str, task: Task, change: Change | None, options: SessionOptions, progress: Progress
+    database: Database, plan: _Plan, options: SessionOptions, progress: Progress
 ) -> tuple[dict[str, Any], Space]:
     """Build and measure a version as a change to the dialogues would leave them. Then store both at once."""
+    at, change = plan.at, plan.change
     progress("reading", 0, 0)
     with database.rehearse() if change else database.read() as connection:
-        at = pointers.read(connection)
-        head = versions.get(connection, at.head)
+        source = versions.get(connection, plan.source)
+        task = plan.task or versions.task(connection, source.task)
         if change:
             change(connection)
-        stored = dialogues.current(connection, at.head)
+        stored = dialogues.taken(connection, source.id)
         if unfed(one.role for one in stored):
             raise InputError("no training dialogues would be left, so nothing was changed; start again with init")
-        candidate = Candidate(connection, Model.empty(head.settings, Space(task)), stored, None)
+        candidate = Candidate(connection, Model.empty(source.settings, Space(task)), stored, None)
     if not any(one.merged for one in candidate.taken):
         raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")
-    if kind == "rebuild" and not any(group.tally["completed"] for group in candidate.groups.values()):
+    if plan.task and not candidate.rule.passed:
         raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
-    candidate.measure(options.policies or head.making["policies"], options.evaluation, progress)
+    candidate.measure(options.policies or source.making["policies"], options.evaluation, progress)
+    if at.pinned and plan.activates and not options.policies:
+        candidate.policy = source.policy  # The hold covers the policy too.
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:
         require_unchanged(connection, at)
         if change:
             change(connection)
-        version = candidate.store(connection, head, kind)
-        pointers.change(connection, kind, head=version.id, active=version.id, stale=0, losses=0)
+        version = candidate.store(connection, source, plan.kind)
+        unserved = dialogues.beyond(connection, at.head, source.id)
+        dialogues.set_waiting(connection, unserved, True)
+        moved = {"head": version.id} | ({"active": version.id} if plan.activates else {})
+        pointers.change(connection, plan.kind, **moved, stale=0, losses=0)
         if change:
             pruning.sweep(connection)
-    made = {"version": version.id, "previous": at.active, "policy": version.policy, "pinned": at.pinned}
-    return made | {"states": version.states, "edges": version.edges}, candidate.model.space
+        waiting = dialogues.count_waiting(connection)
+    return {
+        "version": version.id,
+        "previous": at.active,
+        "active": version.id if plan.activates else at.active,
+        "policy": version.policy,
+        "pinned": at.pinned,
+        "states": version.states,
+        "edges": version.edges,
+        "requeued": len(unserved),
+        "waiting": waiting,
+        "warnings": candidate.rule.warnings(),
+    }, candidate.model.space

@@ -4,12 +4,13 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from apfsba.daemon.rule_findings import RuleFindings
 from apfsba.storage import dialogues, pointers, results, versions
 from apfsba.storage.database import Database
 from apfsba.storage.results import Result
 from apfsba.storage.versions import Name, Version
 
-_COMPARABLE = ("policy", "users", "user_set", "seed")
+_COMPARABLE = ("policy", "users", "user_set", "seed", "dialogues")
 
 
 def report(database: Database, name: Name = None, last: int = 12) -> dict[str, Any]:
@@ -40,9 +41,12 @@ def report(database: Database, name: Name = None, last: int = 12) -> dict[str, A
                 "live": live.get(one.id),
             }
 
+        rule = RuleFindings.of(version)
         return summary(version, _beside_parent(connection, version)) | {
             "created": version.created,
             "making": version.making,
+            "warnings": rule.warnings() if rule else [],
+            "parent_policy": version.parent and versions.get(connection, version.parent).policy,
             "judged_by": "validation" if "validation" in version.users else "train",
             "logged": {group: _logged(tally) for group, tally in version.users.items()},
             "history": [summary(one, _curve(connection, one)) for one in shown],
@@ -60,7 +64,7 @@ def _curve(connection: Connection, version: Version) -> list[Result]:
 
 
 def _beside_parent(connection: Connection, version: Version) -> list[Result]:
-    """A version's results, each with its `parent`'s where that was measured on the same task, users and seed."""
+    """A version's results, each with its `parent`'s where that was measured on the same task and in the same way."""
     earlier: dict[object, Result] = {}
     if version.parent and versions.get(connection, version.parent).task == version.task:
         for result in results.of(connection, version.parent, "version", "comparison"):

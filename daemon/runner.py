@@ -16,7 +16,7 @@ from filelock import Timeout
 from apfsba.corpus.errors import InputError
 from apfsba.daemon.options import PATIENCE, SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
-from apfsba.storage import dialogues, pointers
+from apfsba.storage import dialogues, pointers, values
 from apfsba.storage.database import Database
 from apfsba.storage.locks import locked
 
@@ -81,7 +81,8 @@ class Daemon:
 
     def _has_work(self) -> bool:
         with self._database.read() as connection:
-            idle = pointers.read(connection).stale >= PATIENCE and not dialogues.count_waiting(connection)
+            stale = pointers.read(connection).stale >= PATIENCE
+            idle = stale and dialogues.count_waiting(connection) == len(values.awaited(connection))
         if idle and not self._idle:
             log.info("no gain in %d sessions; idle until dialogues arrive or head is moved", PATIENCE)
         self._idle = idle

@@ -13,7 +13,7 @@ from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.progress import Progress, counter, silent
 from apfsba.simulation.learning import learn
 from apfsba.simulation.promotion import Verdict, judge
-from apfsba.storage import dialogues, models, pointers, results, sessions, versions
+from apfsba.storage import dialogues, models, pointers, results, sessions, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import StorageError
@@ -38,12 +38,13 @@ class Outcome:
     policy: str
     promoted: bool
     reason: str
+    lacking_values: str = ""  # Why some dialogues were left waiting.
 
     def __str__(self) -> str:
         return (
             f"version {self.version}: took {self.taken:,} real dialogues, merged {self.merged:,} of {self.simulated:,} "
             f"simulated, serves {self.policy}; {'promoted' if self.promoted else 'not promoted'} ({self.reason})"
-        )
+        ) + (self.lacking_values and f"; {self.lacking_values}")
 
 
 @contextmanager
@@ -75,9 +76,9 @@ def run_session(database: Database, options: SessionOptions, progress: Progress 
             raise
 
 
-def _starting_point(connection: Connection, at: Pointers) -> tuple[Version, list[Stored]]:
+def _starting_point(connection: Connection, at: Pointers, left: set[int]) -> tuple[Version, list[Stored]]:
     """The parent and the dialogues to take. A restart drops only simulated counts: the real dialogues come along."""
-    waiting = dialogues.waiting(connection)
+    waiting = [one for one in dialogues.waiting(connection) if one.id not in left]
     if at.losses < RESTART_AFTER:
         return versions.get(connection, at.head), waiting
     kept = {one.id for one in dialogues.taken(connection, at.active)}
@@ -89,9 +90,11 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     progress("reading", 0, 0)
     with database.read() as connection:
         at = pointers.read(connection)
-        parent, new = _starting_point(connection, at)
+        lacking = [] if options.allow_missing else values.awaited(connection)
+        parent, new = _starting_point(connection, at, {one.id for one in lacking})
         start = models.load(database, connection, parent)
         rivals = [versions.get(connection, number) for number in dict.fromkeys((at.active, parent.root))]
+        rivals = [one for one in rivals if one.task == parent.task]  # A held version may have another.
         rival_models = [
             start if one.id == parent.id else models.load(database, connection, one, start.space) for one in rivals
         ]
@@ -117,7 +120,14 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
             results.store(connection, number, "comparison", [result])
         _move_pointers(connection, version, verdict)
         outcome = Outcome(
-            version.id, options.dialogues, merged, len(new), version.policy, verdict.passed, verdict.reason
+            version.id,
+            options.dialogues,
+            merged,
+            len(new),
+            version.policy,
+            verdict.passed,
+            verdict.reason,
+            values.advice(lacking),
         )
         sessions.finish(connection, session, "stored", str(outcome), version.id)
     return outcome

@@ -51,7 +51,11 @@ def judge(candidate: Evidence, rivals: Mapping[int, Evidence]) -> Verdict:
     short = [v for v, change in changes.items() if change.value < -1e-12 or change.interval(_Z)[0] < -_MARGIN]
     version = (short or list(changes))[0]
     change = changes[version]
+    validated = candidate.evaluations[0].minus(rivals[version].evaluations[0]).tc
     # A loss keeps its sign however small it is, or a refusal would give "+0.0" as its reason.
-    found, worst = (100 * round(value, 12) + 0.0 for value in (change.value, change.interval(_Z)[0]))
-    reason = f"TC {found:+.1f} points against version {version}, at worst {worst:+.1f}"
+    found, pooled, worst = (
+        100 * round(value, 12) + 0.0 for value in (validated.value, change.value, change.interval(_Z)[0])
+    )
+    folds = "" if change == validated else f", or {pooled:+.1f} with cross-validation folds pooled in"
+    reason = f"simulated TC {found:+.1f} points against version {version}{folds}, at worst {worst:+.1f}"
     return Verdict(not short, not short and change.value > _GAIN, reason)

@@ -18,8 +18,8 @@ def _with_state(connection: Connection, import_id: int | None) -> Subquery:
     line = takes_of(pointers.read(connection).head).with_only_columns(takes.c.dialogue)
     state = case(
         (dialogues.c.waiting, "waiting"),
-        (dialogues.c.role.in_(HELD_OUT), "held out"),
         (dialogues.c.id.not_in(line), "set aside"),
+        (dialogues.c.role.in_(HELD_OUT), "held out"),
         ((dialogues.c.role != "user") & dialogues.c.id.in_(line.where(~takes.c.merged)), "failed the gate"),
         else_="merged",
     )

@@ -21,7 +21,7 @@ class Stored(NamedTuple):
     role: str
     group: str  # Dialogues that share it stay together in any split.
     success: bool | None
-    founding: bool  # Whether `init` read it, which spares it the gate.
+    founding: bool  # Whether `init` read it, which spares it the task's rule.
     symbols: str  # A JSON list of stored symbol numbers.
     merged: bool  # Whether the manager has it. Only `taken` knows.
 
@@ -65,8 +65,11 @@ def count_waiting(connection: Connection) -> int:
     return connection.scalar(select(func.count()).where(_WAITING)) or 0
 
 
-def held_out(connection: Connection, role: str) -> list[Stored]:
-    return _fetch(connection, _STORED.add_columns(false()).where(dialogues.c.role == role).order_by(dialogues.c.id))
+def held_out(connection: Connection, role: str, version: int) -> list[Stored]:
+    """The dialogues of this role that a version's line took, oldest first."""
+    line = takes_of(version).with_only_columns(takes.c.dialogue)
+    query = _STORED.add_columns(false()).where(dialogues.c.role == role, dialogues.c.id.in_(line))
+    return _fetch(connection, query.order_by(dialogues.c.id))
 
 
 def takes_of(version: int) -> Select[Any]:
@@ -75,7 +78,7 @@ def takes_of(version: int) -> Select[Any]:
 
 
 def taken(connection: Connection, version: int, latest: int | None = None) -> list[Stored]:
-    """The training dialogues behind a version, oldest first: all, or the `latest` that each of its models has."""
+    """The dialogues behind a version, oldest first: all, held-out ones too, or the `latest` that each model has."""
     line = takes_of(version).subquery()
     query = _STORED.add_columns(line.c.merged).join_from(line, dialogues, dialogues.c.id == line.c.dialogue)
     if latest is not None:
@@ -86,21 +89,23 @@ def taken(connection: Connection, version: int, latest: int | None = None) -> li
     return _fetch(connection, query.order_by(dialogues.c.id))
 
 
-def current(connection: Connection, head: int) -> list[Stored]:
-    """What a line made afresh takes: the dialogues behind head, and those that wait."""
-    return sorted(taken(connection, head) + waiting(connection))
+def beyond(connection: Connection, version: int, other: int) -> list[int]:
+    """The stored numbers of the dialogues that a version's line took and the other's did not."""
+    own, others = (set(connection.scalars(takes_of(number))) for number in (version, other))
+    return sorted(own - others)
 
 
 def count_taken(connection: Connection, version: int, names: Iterable[str]) -> int:
-    """How many of the dialogues with these ids are among those behind a version."""
+    """How many of the dialogues with these ids a version was trained on."""
     line = takes_of(version).with_only_columns(takes.c.dialogue)
-    return connection.scalar(select(func.count()).where(among(dialogues.c.name, names), dialogues.c.id.in_(line))) or 0
+    trained = dialogues.c.id.in_(line), dialogues.c.role.not_in(HELD_OUT)
+    return connection.scalar(select(func.count()).where(among(dialogues.c.name, names), *trained)) or 0
 
 
 def take(connection: Connection, version: int, stored: Sequence[Stored]) -> None:
-    """Record that a version took these dialogues, which then wait no longer. Held-out ones belong to no version."""
-    if training := [(version, one.id, one.merged) for one in stored if one.role not in HELD_OUT]:
-        connection.exec_driver_sql("INSERT INTO takes VALUES (?, ?, ?)", training)
+    """Record that a version took these dialogues, which then wait no longer."""
+    if rows := [(version, one.id, one.merged) for one in stored]:
+        connection.exec_driver_sql("INSERT INTO takes VALUES (?, ?, ?)", rows)
     set_waiting(connection, (one.id for one in stored), False)
 
 
@@ -110,7 +115,13 @@ def set_waiting(connection: Connection, numbers: Iterable[int], value: bool) -> 
 
 
 def move_to(connection: Connection, version: int, reason: str, pinned: bool) -> None:
-    """Move both pointers. A queued dialogue that the new head already holds must not be counted again."""
+    """Move both pointers. A queued dialogue that the new head already holds must not be counted again.
+
+    A move to the active version undoes nothing that was served, so what only head had taken is queued again.
+    """
+    at = pointers.read(connection)
+    if version == at.active != at.head:
+        set_waiting(connection, beyond(connection, at.head, version), True)
     pointers.change(connection, reason, head=version, active=version, pinned=pinned, stale=0, losses=0)
     if connection.scalar(select(takes.c.dialogue).where(takes.c.dialogue.in_(select(dialogues.c.id).where(_WAITING)))):
         held = takes_of(version).with_only_columns(takes.c.dialogue)

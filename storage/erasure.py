@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, exists, select
 
+from apfsba.corpus.roles import HELD_OUT
 from apfsba.storage.census import require_imports
 from apfsba.storage.dialogues import among, numbers_of
 from apfsba.storage.schema import dialogues, imports, takes, versions
@@ -17,8 +18,9 @@ def find(connection: Connection, names: Sequence[str], import_ids: Sequence[int]
 
 
 def holders(connection: Connection, numbers: Sequence[int]) -> list[int]:
-    """The versions whose line took any of these dialogues."""
-    found = set(connection.scalars(select(takes.c.version).where(among(takes.c.dialogue, numbers)).distinct()))
+    """The versions whose line counted any of these dialogues."""
+    training = select(dialogues.c.id).where(among(dialogues.c.id, numbers), dialogues.c.role.not_in(HELD_OUT))
+    found = set(connection.scalars(select(takes.c.version).where(takes.c.dialogue.in_(training)).distinct()))
     for number, parent, root in connection.execute(
         select(versions.c.id, versions.c.parent, versions.c.root).order_by("id")
     ):

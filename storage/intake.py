@@ -1,6 +1,7 @@
 """Storing real dialogues, as symbols and once each."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import blake2b
 from itertools import cycle
@@ -9,12 +10,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, insert
 
 from apfsba.automaton.alphabet import Alphabet
+from apfsba.corpus.coverage import Coverage, cover
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.errors import excerpt
-from apfsba.corpus.roles import assign_role
+from apfsba.corpus.roles import DEFAULT_SPLIT, HELD_OUT, assign_role
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task import Task, counted_turns
-from apfsba.storage import names, pointers
+from apfsba.storage import examples, names, pointers
 from apfsba.storage.errors import ConflictError
 from apfsba.storage.schema import imports
 
@@ -37,6 +39,7 @@ class Reduced(NamedTuple):
     time: str | None
     symbols: tuple[int, ...]
     origin: str
+    handwritten: bool
 
 
 class Receipt(NamedTuple):
@@ -44,6 +47,8 @@ class Receipt(NamedTuple):
     duplicates: int
     turns: int
     import_id: int | None
+    kept_for_training: int = 0  # Dialogues that the split would have held out.
+    unlearned_acts: int = 0  # User acts that only held-out dialogues have.
 
 
 class Intake:
@@ -75,24 +80,63 @@ class Intake:
             dialogue.time,
             tuple(map(self.alphabet.add, cycle((SYSTEM, USER)), dialogue.turns)),
             dialogue.origin,
+            dialogue.handwritten,
         )
 
-    def store(self, connection: Connection, settings: Settings, source: str | None = None) -> Receipt:
-        """Queue the new dialogues. With a `source` they form an import, which can be forgotten as a whole."""
+    def store(
+        self, connection: Connection, settings: Settings, source: str | None, head: int | None, split_given: bool
+    ) -> Receipt:
+        """Queue the new dialogues. With a `source` they form an import, which can be forgotten as a whole.
+
+        Hand-written ones are split only if the user chose the split. `head` is None in a new database.
+        """
         known = self._known(connection)
         new = [one for one in self.reduced.values() if one.name not in known]
+        if not new:
+            return Receipt(0, self._read, 0, None)
         import_id = None
-        if new:
-            if source is not None:
-                import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
-            roles = roles_of(new, settings, _group_roles(connection, new))
-            rows = [
-                (one.name, one.digest, import_id, self._kept, role, *one[3:9], text)
-                for one, role, text in zip(new, roles, self._texts(connection, new), strict=True)
-            ]
-            connection.exec_driver_sql(_INSERT, rows)
-            pointers.wake(connection)
-        return Receipt(len(new), self._read - len(new), sum(one.length for one in new), import_id)
+        if source is not None:
+            import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
+        settled = _group_roles(connection, new)
+        if not (split_given or settings.paper or settings.split != DEFAULT_SPLIT):
+            fixed = _fixed_groups(new, settled)
+            settled |= {_group(one): "train" for one in new if one.handwritten and _group(one) not in fixed}
+        roles = roles_of(new, settings, settled)
+        coverage = Coverage(frozenset(), 0)
+        if not settings.paper:
+            coverage = self._coverage(connection, head, new, roles, _fixed_groups(new, settled))
+        kept = [_group(one) in coverage.kept for one in new]
+        rows = [
+            (one.name, one.digest, import_id, self._kept, "train" if keep else role, *one[3:9], text)
+            for one, role, keep, text in zip(new, roles, kept, self._texts(connection, new), strict=True)
+        ]
+        connection.exec_driver_sql(_INSERT, rows)
+        pointers.wake(connection)
+        turns = sum(one.length for one in new)
+        return Receipt(len(new), self._read - len(new), turns, import_id, sum(kept), coverage.unlearned)
+
+    def _coverage(
+        self, connection: Connection, head: int | None, new: list[Reduced], roles: list[str], fixed: set[str]
+    ) -> Coverage:
+        """The groups to keep for training. A dialogue that is labelled a failure is no example of what to answer."""
+        trained: set[int] = set()
+        drawn: dict[str, set[int]] = {}
+        sizes = Counter[str]()
+        for one, role in zip(new, roles, strict=True):
+            examples_in = () if one.success is False else one.symbols[USER::2]
+            if role not in HELD_OUT:
+                trained.update(examples_in)
+            elif (group := _group(one)) not in fixed:
+                drawn.setdefault(group, set()).update(examples_in)
+                sizes[group] += 1
+        wanted = self._acts(set().union(*drawn.values())) - self._acts(trained)
+        if head is not None:
+            wanted = examples.without_example(connection, head, wanted)
+        untrained = {group: self._acts(said - trained) & wanted for group, said in drawn.items() if said - trained}
+        return cover(untrained, sizes)
+
+    def _acts(self, symbols: Iterable[int]) -> set[str]:
+        return {act for symbol in symbols for act in self.alphabet.acts(symbol)}
 
     def restore(self, connection: Connection) -> None:
         """Replace the symbols of the dialogues that are stored already, and store no others."""
@@ -124,18 +168,27 @@ def _lookup(connection: Connection, query: str, keys: list[str]) -> Iterator[tup
         yield from connection.exec_driver_sql(f"{query} IN ({','.join('?' * len(some))})", some).all()
 
 
-def _group_roles(connection: Connection, new: list[Reduced]) -> dict[str | None, str]:
+def _group(one: Reduced) -> str:
+    """What a split keeps whole: the dialogue's group, or else the dialogue."""
+    return one.group or one.name
+
+
+def _group_roles(connection: Connection, new: list[Reduced]) -> dict[str, str]:
     groups = list({one.group for one in new if one.group})
     return dict(_lookup(connection, "SELECT DISTINCT group_digest, role FROM dialogues WHERE group_digest", groups))
 
 
-def roles_of(new: Collection[Reduced], settings: Settings, settled: Mapping[str | None, str]) -> list[str]:
+def _fixed_groups(new: list[Reduced], settled: Mapping[str, str]) -> set[str]:
+    """The groups whose role is not the split's to draw."""
+    return {*settled, *(_group(one) for one in new if one.role)}
+
+
+def roles_of(new: Collection[Reduced], settings: Settings, settled: Mapping[str, str]) -> list[str]:
     """Each dialogue's role: its own, or its group's (perhaps `settled` earlier), or else one drawn by a hash."""
     of_group = dict(settled)
     for one in new:
         if one.role and one.group and (role := of_group.setdefault(one.group, one.role)) != one.role:
             raise _conflict(one, f"has the role {one.role}, but its group has {role}, and a group is never split")
     return [
-        one.role or of_group.get(one.group) or assign_role(one.group or one.name, settings.split, settings.seed)
-        for one in new
+        one.role or of_group.get(_group(one)) or assign_role(_group(one), settings.split, settings.seed) for one in new
     ]

@@ -8,13 +8,16 @@ from sqlalchemy import Connection, insert, select
 from apfsba.storage.schema import results
 
 Result = dict[str, Any]
-"""A row of `schema.results` without its id, version and purpose."""
+"""A row of `schema.results` without its id, version and purpose, and with `SIMULATED`."""
+
+SIMULATED = {"evidence": "simulated"}
 
 _COLUMNS = list(results.c)[3:]
 
 
 def store(connection: Connection, version: int, purpose: str, figures: Iterable[Result]) -> None:
-    if rows := [{"version": version, "purpose": purpose, **result} for result in figures]:
+    columns = ({key: value for key, value in result.items() if key not in SIMULATED} for result in figures)
+    if rows := [{"version": version, "purpose": purpose, **result} for result in columns]:
         connection.execute(insert(results).prefix_with("OR IGNORE"), rows)
 
 
@@ -22,4 +25,4 @@ def of(connection: Connection, version: int, *purposes: str, policy: str | None 
     query = select(*_COLUMNS).where(results.c.version == version, results.c.purpose.in_(purposes))
     if policy:
         query = query.where(results.c.policy == policy)
-    return [row._asdict() for row in connection.execute(query.order_by(results.c.id))]
+    return [row._asdict() | SIMULATED for row in connection.execute(query.order_by(results.c.id))]

@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 APPLICATION_ID = 0x41504642
 SYMBOL_BITS = 20
 """A state's id packs its parts, each symbol in this many bits, so that counts load without a join."""
@@ -152,7 +152,7 @@ takes = Table(
     metadata,
     _link("version", "versions", "CASCADE", primary_key=True),
     _link("dialogue", "dialogues", "CASCADE", primary_key=True, index=True),
-    _required("merged", Boolean),  # False if the gate kept it from the manager.
+    _required("merged", Boolean),  # False if its role or the gate kept it from the manager.
     sqlite_with_rowid=False,
 )
 

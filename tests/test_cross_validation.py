@@ -36,4 +36,4 @@ def test_groups_of_users_count_by_their_real_calls():
 def test_a_refusal_shows_even_a_tiny_loss_as_a_loss():
     verdict = judge(Evidence([evidence(8_999)]), {1: Evidence([evidence(9_000)])})
     assert not verdict.passed
-    assert verdict.reason == "TC -0.0 points against version 1, at worst -0.0"
+    assert verdict.reason == "simulated TC -0.0 points against version 1, at worst -0.0"

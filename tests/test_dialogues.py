@@ -71,7 +71,7 @@ class TestForget:
         assert (result["version"], result["forgotten"], result["still_counted_by"]) == (4, 1, [2, 3])
         assert [row["kind"] for row in cli.json("versions") if row["active"] and row["head"]] == ["forget"]
         other = found("other.db", [call("a")])
-        control.ingest(other, [call("failed", completes=False), call("new")])
+        control.ingest(other, [call("failed", completes=False)])
         cli("learn", "--db", "other.db", "--dialogues", 0, *QUICKLY)
         assert exports(mixed) == before | {4: exports(other)[2]}
         assert states(cli, "--import", 3) == {"x": "set aside", "y": "set aside"}
@@ -100,6 +100,7 @@ class TestForget:
         assert (len(heard(database, run_session(database, QUICK).version)), faults(database)) == (153, [])
 
     def test_a_held_out_dialogue_no_longer_judges(self, cli, mixed):
+        cli("promote", 2)
         assert "No older version" in cli("forget", "v", *QUICKLY)
         assert cli.json("report")["judged_by"] == "train"
 
@@ -165,7 +166,8 @@ class TestRebuild:
         assert exports(database)[3] == exports(database)[1]
 
     def test_dialogues_with_no_source_can_go_without_values(self, cli):
-        control.ingest(found(), [call("posted")])
+        control.ingest(database := found(), [call("posted")])
+        run_session(database, QUICK)
         assert cli.json(*keeping("unmentioned"))["without_values"] == 0
         write("first.jsonl", [call("a"), call("b"), call("c", completes=False)])
         assert "1 from the server or the API" in cli.error(*keeping("place"), "first.jsonl")

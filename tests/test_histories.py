@@ -40,15 +40,16 @@ class Histories(RuleBasedStateMachine):
             assert faults(self.database) == []
 
     def made(self, number, root, names):
-        names = frozenset(name for name in names if name in self.calls and not name.startswith("held"))
+        names = frozenset(name for name in names if name in self.calls)
         self.versions[number] = Expected(root, names, exports(self.database)[number])
-        self.head, self.newest, self.waiting = number, number, set()
+        self.head, self.newest, self.waiting = number, number, self.waiting - names
         assert heard(self.database, number) == self.counted(number, names)
 
     def counted(self, number, names):
         """A line goes on counting a forgotten dialogue that it took, so only the others are compared."""
         forgotten = {name: times for name, times in heard(self.database, number).items() if name not in self.calls}
-        return dict.fromkeys(names, 1) | ({} if self.versions[number].root == number else forgotten)
+        trained = [name for name in names if not name.startswith("held")]
+        return dict.fromkeys(trained, 1) | ({} if self.versions[number].root == number else forgotten)
 
     def pick(self, place):
         return sorted(self.versions)[place % len(self.versions)]
@@ -56,10 +57,10 @@ class Histories(RuleBasedStateMachine):
     def state(self, name):
         if name in self.waiting:
             return "waiting"
-        if name.startswith("held"):
-            return "held out"
         if name not in self.versions[self.head].names:
             return "set aside"
+        if name.startswith("held"):
+            return "held out"
         return "failed the gate" if name.startswith("bad") else "merged"
 
     @initialize(sessions=st.integers(0, 3))
@@ -88,6 +89,8 @@ class Histories(RuleBasedStateMachine):
 
     @rule(place=PLACE, rollback=st.booleans())
     def move(self, place, rollback):
+        if self.pick(place) == self.active:
+            self.waiting |= self.versions[self.head].names & self.calls.keys()
         self.head = self.active = self.pick(place)
         self.pinned = rollback
         self.waiting -= self.versions[self.head].names
@@ -117,8 +120,14 @@ class Histories(RuleBasedStateMachine):
     def forget(self, place):
         name = list(self.calls)[8:][place % (len(self.calls) - 8)]
         del self.calls[name]
-        self.active = remaking.forget(self.database, [name], options=QUICK)["version"]
-        self.made(self.active, self.active, self.versions[self.head].names | self.waiting)
+        served, learned = self.versions[self.active].names, self.versions[self.head].names
+        activates = not self.pinned or (name in served and not name.startswith("held"))
+        for version in self.versions.values():
+            version.names -= {name}
+        self.waiting = (self.waiting | learned) - {name}
+        number = remaking.forget(self.database, [name], options=QUICK)["version"]
+        self.made(number, number, served if activates else learned)
+        self.active = number if activates else self.active
 
     @invariant()
     def agrees(self):

@@ -110,6 +110,31 @@ def test_a_database_of_every_schema_opens_and_exports_as_it_did(revision):
     assert faults(database) == []
 
 
+def test_the_first_schema_keeps_every_row_and_its_held_out_dialogues_go_with_their_import():
+    with closing(sqlite3.connect("apfsba.db")) as connection:
+        connection.executescript((SAMPLES / "0001.sql").read_text())
+    copy = """INSERT INTO dialogues (name, digest, import_id, kept, role, length, waiting, symbols)
+        SELECT ?, digest, ?, kept, role, length, ?, symbols FROM dialogues WHERE name = 'v'"""
+    for row in (("imported", 2, False), ("posted", None, False), ("queued", None, True)):
+        sql("apfsba.db", copy, *row)
+    tables = column("apfsba.db", "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'")
+    names = {
+        table: ", ".join(column("apfsba.db", f"SELECT name FROM pragma_table_info('{table}')")) for table in tables
+    }
+    before = {table: set(sql("apfsba.db", f"SELECT {names[table]} FROM {table}")) for table in tables}
+    database = Database("apfsba.db")
+    after = {table: set(sql("apfsba.db", f"SELECT {names[table]} FROM {table}")) for table in tables}
+    assert before.pop("takes") < after.pop("takes")
+    assert (after, faults(database)) == (before, [])
+
+    def held_out():
+        return {one["id"] for one in control.list_dialogues(database, "held out", None, 10)["dialogues"]}
+
+    assert held_out() == {"v", "t", "imported", "posted"}
+    control.move(database, 1, rollback=True)
+    assert held_out() == {"v", "t", "posted"}
+
+
 def test_an_upgrade_backs_up_first_and_loses_nothing():
     old = found()
     run_session(old, QUICK)
@@ -144,7 +169,7 @@ def test_a_kill_in_mid_upgrade_leaves_the_old_schema_and_the_next_start_upgrades
     spill = "op.execute('PRAGMA cache_size = 5'); op.execute('UPDATE counts SET real = 0')"
     body = f"{REBUILD_TABLES}    {spill}; import os; os.kill(os.getpid(), {signal.SIGKILL:d})"
     script = f"from databases import *\nwith later_release('.', {body!r}): Database('apfsba.db')"
-    killed = subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(TESTS)})
+    killed = subprocess.run([sys.executable, "-c", f"import sys; sys.path.append({str(TESTS)!r})\n{script}"])
     assert killed.returncode == -signal.SIGKILL
     assert Path("apfsba.db-wal").stat().st_size
     assert dump(db) == rows

@@ -161,8 +161,9 @@ class TestIntake:
     def test_duplicates_count_once_and_are_reported(self, cli):
         database = found()
         write("more.jsonl", [call("a"), call("d"), call("d")])
-        assert cli.json("ingest", "more.jsonl") == {"queued": 1, "duplicates": 2, "import": 2}
-        assert cli.json("ingest", "more.jsonl") == {"queued": 0, "duplicates": 3, "import": None}
+        nothing = {"restored": 0, "kept_for_training": 0, "unlearned_acts": 0}
+        assert cli.json("ingest", "more.jsonl") == {"queued": 1, "duplicates": 2, "import": 2} | nothing
+        assert cli.json("ingest", "more.jsonl") == {"queued": 0, "duplicates": 3, "import": None} | nothing
         assert heard(database, run_session(database, QUICK).version) == dict.fromkeys("abcd", 1)
 
     def test_a_log_without_ids_can_grow_and_be_read_again(self, cli):
@@ -181,7 +182,9 @@ class TestIntake:
     def test_a_group_is_never_split(self):
         database = found()
         for batch in "xy":
-            control.ingest(database, [call(f"{batch}{i}", role=None, group=f"g{i % 40}") for i in range(80)])
+            control.ingest(
+                database, [replace(call("a", role=None), id=f"{batch}{i}", group=f"g{i % 40}") for i in range(80)]
+            )
         grouped = "FROM dialogues WHERE group_digest IS NOT NULL"
         assert column(database.path, f"SELECT count(DISTINCT role) {grouped} GROUP BY group_digest") == [1] * 40
         assert set(column(database.path, f"SELECT role {grouped}")) == {"train", "validation", "test"}
@@ -195,7 +198,7 @@ class TestIntake:
             control.ingest(database, [call("w", role="test", group="g")])
 
     def test_the_split_depends_on_ids_and_not_on_order(self):
-        calls = [call(f"n{i}", role=None) for i in range(1200)]
+        calls = [replace(call("a", role=None), id=f"n{i}") for i in range(1200)]
         one, other = found("one.db", calls[:20]), found("other.db", calls[-20:])
         control.ingest(one, calls)
         control.ingest(other, calls[::-1])

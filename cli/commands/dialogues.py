@@ -52,7 +52,8 @@ def dialogues(args: Namespace) -> None:
 def forget(args: Namespace) -> None:
     """Erase dialogues for good, and serve a version made without them.
 
-    The new version has only real counts. Older versions keep their counts until they are pruned.
+    The new version has only real counts. Older versions keep their counts until they are pruned. A version that
+    is held by a rollback is replaced only if it counted them.
     """
     from apfsba.cli.views import dialogues as views
     from apfsba.daemon import remaking
@@ -67,7 +68,8 @@ def forget(args: Namespace) -> None:
 def rebuild(args: Namespace) -> None:
     """Serve a version made from the stored dialogues under a changed task.
 
-    Source files are needed only if the task keeps values that were not stored. Older versions stay.
+    Source files are needed only if the task keeps values that were not stored. Older versions stay, and one that
+    is held by a rollback stays active.
     """
     from apfsba.cli.views import dialogues as views
     from apfsba.corpus.task_file import load_task

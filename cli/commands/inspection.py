@@ -5,6 +5,7 @@ from argparse import Namespace
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import progress_bar, show
+from apfsba.corpus import limits
 
 
 def register(commands: Commands) -> None:
@@ -14,8 +15,10 @@ def register(commands: Commands) -> None:
     parser.add_argument("--policy", metavar="SPEC", help="one policy for both (default: the one that each serves)")
     parser.add_argument("--top", type=whole(0), default=5, metavar="N", help="decisions and edges to list (default: 5)")
     arguments.add_users(parser)
-    arguments.add_dialogues(parser, 20_000, "dialogues to simulate with each")
-    arguments.add_seed(parser)
+    as_made = "(default: as when the newer version was made)"
+    size = whole(1, limits.SIMULATED_DIALOGUES)
+    parser.add_argument("--dialogues", type=size, metavar="N", help=f"dialogues to simulate with each {as_made}")
+    parser.add_argument("--seed", type=whole(0), metavar="N", help=f"the seed of the simulation {as_made}")
     parser = commands.add("simulate", simulate)
     arguments.add_version(parser)
     parser.add_argument("--policy", metavar="SPEC", help="such as mp (default: the one that the version serves)")
@@ -30,7 +33,7 @@ def register(commands: Commands) -> None:
 
 
 def diff(args: Namespace) -> None:
-    """Show what changed between two versions, and what it did to TC and ADL."""
+    """Show what changed between two versions, and what it did to simulated TC and ADL."""
     from apfsba.cli.views import difference
     from apfsba.daemon import inspection
 

@@ -13,6 +13,7 @@ from apfsba.daemon.options import SessionOptions
 def register(commands: Commands) -> None:
     parser = commands.add("learn", learn)
     parser.add_argument("--sessions", type=whole(1), default=1, metavar="N", help="how many to run (default: 1)")
+    parser.add_argument("--allow-missing", action="store_true", help="take dialogues without the values they lack")
     _add_session(parser)
     parser = commands.add("daemon", daemon, json=False)
     when = 'an interval like 30s, 5m or 2h, or a cron expression like "0 3 * * *" (default: 5m)'
@@ -37,7 +38,7 @@ def learn(args: Namespace) -> None:
     from apfsba.cli.views import changes
     from apfsba.daemon.session import run_session
 
-    database, options = arguments.open_database(args), _options(args)
+    database, options = arguments.open_database(args), replace(_options(args), allow_missing=args.allow_missing)
     with progress_bar() as progress:
         outcomes = [run_session(database, options, progress) for _ in range(args.sessions)]
     result = {

@@ -13,7 +13,11 @@ def register(commands: Commands) -> None:
     parser = commands.add("init", init)
     files.add_task(parser)
     parser.add_argument("--paper", action="store_true", help="follow the paper, and turn off all that it lacks")
-    parser.add_argument("--split", metavar="SHARES", help="percentages (default: train=70,validation=15,test=15)")
+    parser.add_argument(
+        "--split",
+        metavar="SHARES",
+        help="percentages (default: train=70,validation=15,test=15, and all stories for training)",
+    )
     arguments.add_seed(parser, "of the split and of stored evaluations")
     parser.add_argument(
         "--lambda", dest="weight", type=float, default=1, metavar="X", help="λ in the distance G (default: 1)"
@@ -27,7 +31,7 @@ def register(commands: Commands) -> None:
 def init(args: Namespace) -> None:
     """Make a database and version 1 from logs."""
     from apfsba.cli.views import changes
-    from apfsba.cli.views.report import misfit
+    from apfsba.cli.views.report import rule_warnings
     from apfsba.corpus.roles import parse_split
     from apfsba.corpus.settings import Settings
     from apfsba.corpus.task_file import load_task
@@ -45,11 +49,12 @@ def init(args: Namespace) -> None:
             settings,
             options,
             source=files.source(args),
+            split_given=bool(args.split),
             warn=lambda text: note(f"warning: {text}"),
             progress=progress,
         )
     show(args, result, changes.init)
-    for warning in misfit(reports.report(arguments.open_database(args))):
+    for warning in rule_warnings(reports.report(arguments.open_database(args))):
         note(f"warning: {warning}")
 
 

@@ -10,6 +10,9 @@ def init(result: dict[str, Any]) -> View:
     yield line(f"Read {count(result['dialogues'], 'dialogue')} with {count(result['turns'], 'turn')}: {roles}.")
     if result["duplicates"]:
         yield line(f"Left out {count(result['duplicates'], 'duplicate')}.")
+    yield from _split(result)
+    if failures := result["labelled_failures"]:
+        yield line(f"Kept {count(failures, 'dialogue')} from the manager, as labelled failures.")
     yield line(
         f"Version 1 has {result['states']:,} states and {result['edges']:,} edges, and serves {result['policy']}."
     )
@@ -21,6 +24,20 @@ def ingest(result: dict[str, Any]) -> View:
     yield line(
         f"Queued {count(result['queued'], 'dialogue')}{where}; {count(result['duplicates'], 'duplicate')} left out."
     )
+    if result["restored"]:
+        yield line(f"Restored the values of {count(result['restored'], 'stored dialogue')}.")
+    yield from _split(result)
+
+
+def _split(result: dict[str, Any]) -> View:
+    if kept := result["kept_for_training"]:
+        yield line(f"Training keeps {count(kept, 'more dialogue')}, or some user acts would have no example.")
+    if unlearned := result["unlearned_acts"]:
+        yield line(
+            f"Training has no example of {count(unlearned, 'user act')}: so many occur only once that keeping them "
+            "would leave little to hold out. If each is a request to learn, give the dialogues the role train.",
+            "yellow",
+        )
 
 
 def learn(result: dict[str, Any]) -> View:

@@ -43,11 +43,20 @@ def requeue(result: dict[str, Any]) -> View:
 
 
 def _made(result: dict[str, Any]) -> View:
-    yield line(f"Version {result['version']} is now active and head; version {result['previous']} was active.")
+    if result["active"] == result["version"]:
+        yield line(f"Version {result['version']} is now active and head; version {result['previous']} was active.")
+    else:
+        yield line(f"Version {result['version']} is now head, and is not served.")
     yield line(f"It has {result['states']:,} states and {result['edges']:,} edges, and serves {result['policy']}.")
     yield line("It has only real counts, so learning starts again from it.")
     if result["pinned"]:
-        yield line("After the earlier rollback, it stays active until `apfsba promote`.")
+        yield line(f"After the earlier rollback, version {result['active']} stays active until `apfsba promote`.")
+    if result["requeued"]:
+        yield line(f"Queued {count(result['requeued'], 'dialogue')} again, which no active version had taken.")
+    if result["waiting"]:
+        yield line(f"Left {count(result['waiting'], 'dialogue')} waiting for the next session.")
+    for warning in result["warnings"]:
+        yield line(f"Warning: {warning}.", "yellow")
 
 
 def forget(result: dict[str, Any]) -> View:

@@ -19,6 +19,8 @@ def diff(result: Record) -> View:
         )
         return
     yield from _figures(a, b, result["change"])
+    for note in result["notes"]:
+        yield line(note, "dim")
     decisions, labels = result["decisions"], (f"version {a['version']}", f"version {b['version']}")
     yield heading(f"Decisions changed at {decisions['changed']:,} of {count(decisions['compared'], 'system state')}")
     for one in decisions["top"]:
@@ -35,15 +37,15 @@ def diff(result: Record) -> View:
 
 def _figures(a: Record, b: Record, change: Record) -> View:
     users = f"{USER_NAMES[b['users']]} users from {count(b['calls'], 'logged call')}"
-    yield line(f"{count(b['dialogues'], 'dialogue')} each, seed {b['seed']}, with {users}")
-    shown = table("version", "policy", "states", "edges", "TC", "ADL", left=2)
+    yield line(f"{count(b['dialogues'], 'simulated dialogue')} each, seed {b['seed']}, with {users}")
+    shown = table("version", "policy", "states", "edges", "simulated TC", "ADL", left=2)
     for one in (a, b):
         sizes = f"{one['states']:,}", f"{one['edges']:,}"
         add_row(shown, one["version"], one["policy"], *sizes, percent(one["tc"]), f"{one['adl']:.1f}")
     yield shown
     for key, scale, unit in (("tc", 100, "points"), ("adl", 1, "turns")):
         interval = span(change[f"{key}_interval"], scale, "+z")
-        yield line(f"{key.upper():<3} {scale * change[key]:+z.1f} {unit}, paired 95% interval {interval}")
+        yield line(f"Simulated {key.upper():<3} {scale * change[key]:+z.1f} {unit}, paired 95% interval {interval}")
 
 
 def _state(state: Record, *rows: tuple[str, str, str]) -> Table:

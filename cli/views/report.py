@@ -23,6 +23,7 @@ from apfsba.cli.views.parts import (
 
 _BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
+_LOGGED = "Logged calls are real, and judged by their success labels or else the rule."
 
 
 def _find(record: Record, policy: str, users: str) -> Record | None:
@@ -36,12 +37,12 @@ def _pair(figures: Record | None) -> tuple[str, str]:
 def _basis(record: Record, users: str) -> object:
     """What a figure was measured on. Figures are comparable only if this is equal."""
     found = _find(record, record["policy"], users)
-    return found and (record["task_id"], found["user_set"], found["seed"])
+    return found and (record["task_id"], found["user_set"], found["seed"], found["dialogues"])
 
 
 def history(report: Record) -> View:
     rows, groups = report["history"], [name for name in USER_NAMES if name in report["logged"]]
-    yield line(f"Task {report['task']}: task completion (TC) and dialogue length (ADL)", "bold")
+    yield line(f"Task {report['task']}: simulated task completion (TC) and dialogue length (ADL)", "bold")
     headers = [header for name in groups for header in (f"{USER_NAMES[name]}\nTC", "ADL")]
     shown = table("version", "serves", *headers, left=2)
     add_row(
@@ -59,8 +60,9 @@ def history(report: Record) -> View:
         label = f"{row['version']}" + (" active" if row["active"] else " head" if row["head"] else "")
         add_row(shown, label, row["policy"].partition(":")[0], *cells, style="bold green" if row["active"] else None)
     yield shown
+    yield line(_LOGGED, "dim")
     if marked:
-        yield line("* Measured on other calls than the row above, so not comparable with it.", "dim")
+        yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
     for before, row in pairwise(rows):
         if before["task_id"] != row["task_id"]:
             yield line(f"Version {row['version']} has another task than version {before['version']}.", "yellow")
@@ -69,7 +71,9 @@ def history(report: Record) -> View:
     for name in groups:
         if found := _find(report, report["policy"], name):
             interval, calls = span(found["tc_interval"], 100), count(found["calls"], "logged call")
-            yield line(f"{USER_NAMES[name]:<11} TC {percent(found['tc']):>6}, 95% interval {interval}, {calls}")
+            yield line(
+                f"{USER_NAMES[name]:<11} simulated TC {percent(found['tc']):>6}, 95% interval {interval}, {calls}"
+            )
     yield from _caveats(report)
     yield from _live(rows)
 
@@ -83,7 +87,7 @@ def _curves(rows: list[Record], groups: list[str]) -> View:
         if len(points) > 1:
             curves[name] = [points[round(i * (len(points) - 1) / (_CURVE_WIDTH - 1))] for i in range(_CURVE_WIDTH)]
     if curves:
-        yield heading("Learning curve: TC of the policy mp")
+        yield heading("Learning curve: simulated TC of the policy mp")
     for name, points in curves.items():
         (first, start), (last, end), values = points[0], points[-1], [tc for _, tc in points]
         low, height = min(values), max(max(values) - min(values), 0.02)
@@ -92,13 +96,15 @@ def _curves(rows: list[Record], groups: list[str]) -> View:
         yield Text.assemble(before, (bars, "cyan"), after)
 
 
-def misfit(report: Record) -> View:
+def rule_warnings(report: Record) -> View:
     if not any(logged["tc"] for logged in report["logged"].values()):
         yield line("No logged dialogue passes this task. `apfsba task check` shows why.", "yellow")
+    for warning in report["warnings"]:
+        yield line(f"{warning[0].upper()}{warning[1:]}.", "yellow")
 
 
 def _caveats(report: Record) -> View:
-    yield from misfit(report)
+    yield from rule_warnings(report)
     if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
         yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
     if report["judged_by"] == "train":
@@ -127,7 +133,14 @@ def version(report: Record) -> View:
     for name, found in groupby(results, lambda one: one["users"]):
         yield from _group(list(found), report["policy"], report["logged"][name], bool(report["parent"]))
     if report["parent"] and not all(one["parent"] for one in results):
-        yield line(f"{NONE} The parent was not measured with this task, policy and set of calls.", "dim")
+        yield line(f"{NONE} The parent was not measured with this task, policy, calls and number of dialogues.", "dim")
+    if report["parent_policy"] not in (None, report["policy"]):
+        yield line(
+            f"The parent's figures are for each row's policy. It serves {report['parent_policy']}, "
+            "which is what a session and `apfsba diff` compare with.",
+            "dim",
+        )
+    yield line(_LOGGED, "dim")
     yield from _caveats(report)
     yield from _live([report])
 
@@ -141,10 +154,9 @@ def evaluation(result: Record) -> View:
 
 
 def _group(results: list[Record], chosen: str, logged: Record | None = None, parent: bool = False) -> View:
-    yield heading(
-        f"{USER_NAMES[results[0]['users']].capitalize()} users, from {count(results[0]['calls'], 'logged call')}"
-    )
-    shown = table("policy", "TC", "95%", "ADL", "95%", *(("parent TC", "ADL") if parent else ()))
+    users, calls = USER_NAMES[results[0]["users"]].capitalize(), count(results[0]["calls"], "logged call")
+    yield heading(f"{users} users, simulated from {calls}")
+    shown = table("policy", "simulated\nTC", "95%", "ADL", "95%", *(("parent TC", "ADL") if parent else ()))
     if logged:
         add_row(shown, "logged calls", percent(logged["tc"]), "", f"{logged['adl']:.1f}", style="dim")
     for one in results:

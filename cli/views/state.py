@@ -17,6 +17,8 @@ def status(result: dict[str, Any]) -> View:
     yield line(f"active   version {result['active']}, serving {result['policy']}{held}")
     yield line(f"head     version {result['head']}")
     yield line(f"waiting  {count(result['waiting'], 'dialogue')}")
+    if result["lacking_values"]:
+        yield line(result["lacking_values"], "yellow")
     if result["sessions"]:
         yield heading("Latest sessions")
         sessions = table("started (UTC)", "outcome", "", left=3)

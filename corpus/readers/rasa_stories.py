@@ -27,7 +27,7 @@ def read(sources: Iterable[Source], report: Report) -> Iterator[Dialogue]:
     ]
     for first, steps in expand(blocks, report):
         with report.record(first.origin):
-            details = {"id": first.story, "group": first.story}
+            details = {"id": first.story, "group": first.story, "handwritten": True}
             yield with_content_id(describe(rasa_steps.turns(steps), details, first.origin))
 
 
