@@ -135,6 +135,15 @@ def test_the_first_schema_keeps_every_row_and_its_held_out_dialogues_go_with_the
     assert held_out() == {"v", "t", "posted"}
 
 
+def test_the_next_version_of_a_first_schema_database_counts_its_earlier_labels(cli):
+    with closing(sqlite3.connect("apfsba.db")) as connection:
+        connection.executescript((SAMPLES / "0001.sql").read_text())
+    sql("apfsba.db", "UPDATE dialogues SET success = 0 WHERE name = 'a'")
+    report = cli.json("report", "--version", cli.learn()["version"])
+    assert report["logged"]["train"].items() >= {"calls": 4, "tc": 0.5}.items()  # The rule fails c, and the label a.
+    assert "contradicts 1 of 1" in report["warnings"][-1]
+
+
 def test_an_upgrade_backs_up_first_and_loses_nothing():
     old = found()
     run_session(old, QUICK)

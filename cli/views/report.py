@@ -23,7 +23,6 @@ from apfsba.cli.views.parts import (
 
 _BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
-_LOGGED = "Logged calls are real, and judged by their success labels or else the rule."
 
 
 def _find(record: Record, policy: str, users: str) -> Record | None:
@@ -38,6 +37,15 @@ def _basis(record: Record, users: str) -> object:
     """What a figure was measured on. Figures are comparable only if this is equal."""
     found = _find(record, record["policy"], users)
     return found and (record["task_id"], found["user_set"], found["seed"], found["dialogues"])
+
+
+def _all_logged(report: Record) -> Text:
+    """The real figure beside the simulated ones. Versions that release 0.1.0 made were not judged by labels."""
+    groups = report["logged"].values()
+    calls = sum(one["calls"] for one in groups)
+    tc = sum(one["tc"] * one["calls"] for one in groups) / calls
+    judge = "success labels or else the rule" if "rule" in report["making"] else "the rule"
+    return line(f"All logged calls {percent(tc)}: real TC, by {judge}.", "dim")
 
 
 def history(report: Record) -> View:
@@ -60,7 +68,7 @@ def history(report: Record) -> View:
         label = f"{row['version']}" + (" active" if row["active"] else " head" if row["head"] else "")
         add_row(shown, label, row["policy"].partition(":")[0], *cells, style="bold green" if row["active"] else None)
     yield shown
-    yield line(_LOGGED, "dim")
+    yield _all_logged(report)
     if marked:
         yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
     for before, row in pairwise(rows):
@@ -140,7 +148,7 @@ def version(report: Record) -> View:
             "which is what a session and `apfsba diff` compare with.",
             "dim",
         )
-    yield line(_LOGGED, "dim")
+    yield _all_logged(report)
     yield from _caveats(report)
     yield from _live([report])
 
