@@ -124,10 +124,7 @@ class Soak:
         now = exports(self.database)
         added = now.keys() - self.exports.keys()
         assert added == {acknowledged["version"]} if acknowledged else len(added) <= 1
-        assert not added or (control.status(self.database)["head"], control.status(self.database)["waiting"]) == (
-            *added,
-            0,
-        )
+        assert not added or {control.status(self.database)["head"]} == added
         self.exports |= {number: now[number] for number in added}
         return bool(added)
 
@@ -153,7 +150,12 @@ class Soak:
 
     def learn(self):
         control.requeue(self.database)
-        return self.new_version(self.run("learn", "learn", "--dialogues", 200, *QUICKLY))
+        done = self.new_version(self.run("learn", "learn", "--dialogues", 200, *QUICKLY))
+        assert not (done and self.waiting())
+        return done
+
+    def waiting(self):
+        return set(column(self.database.path, "SELECT name FROM dialogues WHERE waiting"))
 
     def rollback(self):
         before, target = control.status(self.database), self.random.choice(list(self.exports))
@@ -175,7 +177,9 @@ class Soak:
     def forget(self):
         """Then the versions that still count the dialogue are pruned, as its owner would want."""
         name = self.random.choice(sorted(self.names - self.founders))
+        waiting = self.waiting() - {name}
         done = self.new_version(self.run("forget", "forget", name, *QUICKLY))
+        assert waiting <= self.waiting()
         if done:
             self.names.remove(name)
             upkeep.tag(self.database, "kept", None)
