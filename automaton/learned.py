@@ -63,7 +63,9 @@ class Question(NamedTuple):
         if self.threshold == 1 and not self.fact.startswith(COUNTED):
             return f"{self.fact}: {'yes' if self.reached else 'no'}"
         times = "" if self.fact.startswith(COUNTED) else " times"
-        return f"{self.fact}: " + (f"{self.threshold} or more" if self.reached else f"fewer than {self.threshold}") + times
+        return (
+            f"{self.fact}: " + (f"{self.threshold} or more" if self.reached else f"fewer than {self.threshold}") + times
+        )
 
 
 class _Replies:

@@ -54,6 +54,12 @@ class Model:
             model.interpolated.weigh(model.gates)
         return model
 
+    def renewed(self) -> "Model":
+        """The model under today's rules. One that release 0.1.0 made was not held to the logs."""
+        if self.settings.paper or self.settings.settled:
+            return self
+        return replace(self, settings=replace(self.settings, settled=Settings.settled), _from_real={})
+
     def with_simulated(self, passed: Ints, failed: Ints | None = None) -> "Model":
         """The model after the edges of simulated dialogues that passed the gate, and of those that did not."""
         manager = self.manager.merge(simulated=passed)
@@ -70,7 +76,9 @@ class Model:
         """This model, with whatever the other has made from the same real counts in the same space."""
         pairs = (self.manager, other.manager), (self.user, other.user)
         same = all(np.array_equal(np.trim_zeros(a.real, "b"), np.trim_zeros(b.real, "b")) for a, b in pairs)
-        return replace(self, _from_real=other._from_real) if same and self.fitted == other.fitted else self
+        shared = self.fitted.keys() & other.fitted.keys() - {"parameters"}
+        same = same and self.settings == other.settings and all(self.fitted[key] == other.fitted[key] for key in shared)
+        return replace(self, _from_real=other._from_real) if same else self
 
     def from_real(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """Something that follows from the real counts alone. It is made once, and outlives online learning."""

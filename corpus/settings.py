@@ -1,6 +1,6 @@
 """The choices made at `init`, which every later version inherits."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from apfsba.corpus.roles import DEFAULT_SPLIT, PAPER_SPLIT
 
@@ -26,10 +26,6 @@ class Settings:
         if paper:
             return Settings(paper, split, seed, attribute_weight, cap=None, settled=None)
         return Settings(paper, split, seed, attribute_weight)
-
-    def renewed(self) -> "Settings":
-        """The settings for a new version. One that follows a version of release 0.1.0 is held to the logs."""
-        return self if self.paper or self.settled else replace(self, settled=Settings.settled)
 
     @property
     def policies(self) -> tuple[str, ...]:

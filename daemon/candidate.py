@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from apfsba.automaton.arrays import Flags
 from apfsba.automaton.model import Model
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
+from apfsba.corpus.settings import DEFAULT_POLICIES
 from apfsba.daemon import groups
 from apfsba.daemon.groups import NO_CALLS, Group
 from apfsba.daemon.progress import Progress, counter
@@ -17,9 +18,9 @@ from apfsba.daemon.rule_audit import audit
 from apfsba.daemon.rule_findings import RuleFindings
 from apfsba.policies.manager import Manager
 from apfsba.policies.registry import parse_spec
+from apfsba.simulation.choice import AUTOMATON, NETWORK, Following, best_policy, contenders, following
 from apfsba.simulation.evaluation import Evaluation, evaluate
 from apfsba.simulation.evidence import FOLDS, CrossValidation, Evidence
-from apfsba.simulation.promotion import best_policy, servable
 from apfsba.storage import dialogues, models, results
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.models import FITTED_CALLS
@@ -33,7 +34,10 @@ SMALL_CORPUS = 200
 class Candidate:
     def __init__(self, connection: Connection, model: Model, new: Sequence[Stored], parent: Version | None) -> None:
         """Add real dialogues to a model, which is `parent`'s or empty. All reading from the database is done here."""
+        model = model.renewed()
         self.simulated = parent.simulated if parent else 0
+        compared = parent and parent.making.get("following")
+        self._following = Following(**compared) if compared else None
         training = [one for one in new if one.role not in HELD_OUT]
         earlier = dialogues.taken(connection, parent.id, FITTED_CALLS) if parent else []
         calls = models.calls(connection, model.space, earlier + training)
@@ -71,31 +75,62 @@ class Candidate:
             if CrossValidation.possible(in_manager, in_user, folds):
                 self._folds = CrossValidation(model.settings, calls, in_manager, in_user, folds)
 
-    def measure(self, policies: Sequence[str], size: int, progress: Progress) -> None:
-        """Evaluate each configuration with each group, and choose the one to serve. Test users have no say."""
-        specs, seed = list(dict.fromkeys(str(parse_spec(text)) for text in policies)), self.model.settings.seed
+    def measure(self, policies: Sequence[str], size: int, progress: Progress, serve: str | None = None) -> None:
+        """Evaluate each configuration with each group, and choose the one to `serve`. Test users have no say."""
+        listed = list(dict.fromkeys(str(parse_spec(text)) for text in policies))
+        progress("learning states", 0, 0)
+        served = [serve] if serve else self._contenders(listed)
+        specs, seed = list(dict.fromkeys([*listed, *served])), self.model.settings.seed
         advance = counter(progress, "evaluating", len(specs) * len(self.groups) * size)
-        self._size, self._results, evidence, contenders = size, [], {}, servable(specs)
+        self._size, self._results, evidence = size, [], {}
         for spec in specs:
             manager = Manager(self.model, spec)
             evaluations = {
                 name: evaluate(manager, group.users, size, seed, advance) for name, group in self.groups.items()
             }
             self._results += [self.groups[name].result(spec, seed, found) for name, found in evaluations.items()]
-            if spec in contenders:
+            if spec in served:
                 evidence[spec] = self._evidence(evaluations[self.judges.name], spec, self.simulated)
         self.policy = best_policy(evidence)
         self.evidence = evidence[self.policy]
-        self._making = {"policies": specs, "evaluation": size, "cross_validated": self._folds is not None}
+        self._specs = specs
+        self._making = {
+            "policies": listed,
+            "evaluation": size,
+            "cross_validated": self._folds is not None,
+            "following": self._following and self._following._asdict(),
+        }
+
+    def _contenders(self, listed: list[str]) -> list[str]:
+        """Held-out real turns decide whether the automaton follows the logs well enough, unless it alone was named."""
+        found, earlier = contenders(listed), self._following
+        self._following = None
+        if AUTOMATON not in listed or not (NETWORK in listed or listed == list(DEFAULT_POLICIES)):
+            return found
+        if self.judges.calls:
+            self._following = following(self.model, self.judges.calls, earlier)
+        return [AUTOMATON if not self._following or self._following.well_enough else NETWORK]
 
     def measure_rival(self, version: Version, model: Model) -> tuple[Evidence, Result]:
-        """An earlier version, with the same users and seeds as the candidate."""
-        seed = self.model.settings.seed
-        found = evaluate(Manager(model.sharing(self.model), version.policy), self.judges.users, self._size, seed)
-        return self._evidence(found, version.policy, version.simulated), self.judges.result(version.policy, seed, found)
+        """An earlier version, with the same users and seeds as the candidate.
+
+        Simulation may not choose against a policy that follows the logs, so the rival is then given that policy too.
+        """
+        seed, policy = self.model.settings.seed, version.policy
+        if parse_spec(self.policy).policy.follows_logs:
+            policy, model = self.policy, model.renewed()
+        found = evaluate(Manager(model.sharing(self.model), policy), self.judges.users, self._size, seed)
+        return self._evidence(found, policy, version.simulated), self.judges.result(policy, seed, found)
 
     def _evidence(self, judged: Evaluation, policy: str, simulated: int) -> Evidence:
         return Evidence([judged, *(self._folds.evaluate(policy, simulated, self._size) if self._folds else [])])
+
+    def _to_store(self) -> Model:
+        """The model with every parameter of its policies, and without a network that none of them uses."""
+        fitted = self.model.fitted | {"parameters": {spec: parse_spec(spec).values for spec in self._specs}}
+        if NETWORK not in self._specs:
+            fitted.pop("imitation", None)
+        return replace(self.model, fitted=fitted)
 
     def store(self, connection: Connection, parent: Version | None, kind: str, **making: Any) -> Version:
         making |= self._making | {"taken": len(self.taken), "rule": self.rule._asdict()}
@@ -103,7 +138,14 @@ class Candidate:
             making["split_given"] = True
         tallies = {name: group.tally for name, group in self.groups.items()}
         version = models.save(
-            connection, self.model, self.policy, parent, kind, simulated=self.simulated, making=making, users=tallies
+            connection,
+            self._to_store(),
+            self.policy,
+            parent,
+            kind,
+            simulated=self.simulated,
+            making=making,
+            users=tallies,
         )
         dialogues.take(connection, version.id, self.taken)
         results.store(connection, version.id, "version", self._results)

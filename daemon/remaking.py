@@ -126,9 +126,8 @@ def _remake(
         raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")
     if plan.task and not candidate.rule.passed:
         raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
-    candidate.measure(options.policies or source.making["policies"], options.evaluation, progress)
-    if at.pinned and plan.activates and not options.policies:
-        candidate.policy = source.policy  # The hold covers the policy too.
+    held = source.policy if at.pinned and plan.activates and not options.policies else None
+    candidate.measure(options.policies or source.policies, options.evaluation, progress, serve=held)
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:
         require_unchanged(connection, at)

@@ -103,9 +103,11 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     advance = counter(progress, "simulating", options.dialogues)
     candidate.model, merged = learn(candidate.model, options.dialogues, [options.seed, at.head], options.batch, advance)
     candidate.simulated += options.dialogues
-    candidate.measure(options.policies or parent.making["policies"], options.evaluation, progress)
+    candidate.measure(options.policies or parent.policies, options.evaluation, progress)
     measured = {one.id: candidate.measure_rival(one, model) for one, model in zip(rivals, rival_models, strict=True)}
     verdict = judge(candidate.evidence, {number: evidence for number, (evidence, _) in measured.items()})
+    if any(result["policy"] != one.policy for one, (_, result) in zip(rivals, measured.values(), strict=True)):
+        verdict = verdict._replace(reason=f"{verdict.reason}, both under {candidate.policy}")
     if at.pinned:
         verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
 

@@ -65,7 +65,9 @@ class Manager:
             instead = np.full(len(others), END)
             speaking = reasons[others] != Reason.HANG_UP
             if speaking.any():
-                instead[speaking] = self._fallback_symbol if self._fallback else self._commonest(states[others[speaking]])
+                instead[speaking] = (
+                    self._fallback_symbol if self._fallback else self._commonest(states[others[speaking]])
+                )
             forced = Options(others, instead, np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
         return Decisions(chosen, reasons, supported, scores)

@@ -1,7 +1,6 @@
 """Which configuration a version serves. Real turns decide where they can, and simulation only where they cannot."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +39,7 @@ def following(model: Model, held_out: Calls, earlier: Following | None) -> Follo
     automaton = agreement(Manager(model, AUTOMATON), held_out)
     if automaton.share is None:
         return None
-    # The network's weights are large, so they stay out of the model's stored fit unless it is served.
-    network = agreement(Manager(replace(model, fitted=dict(model.fitted)), NETWORK), held_out)
+    network = agreement(Manager(model, NETWORK), held_out)
     assert network.share is not None
     turns, shortfall = int(automaton.turns.sum()), network.share - automaton.share
     error = np.linalg.norm(network.right - automaton.right - shortfall * automaton.turns) / turns

@@ -1,14 +1,10 @@
-"""Which configuration a version serves, and whether the version may replace the active one."""
+"""Whether a version may replace the active one."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from apfsba.policies.registry import parse_spec
 from apfsba.simulation.evaluation import Estimate
 from apfsba.simulation.evidence import Evidence
-
-TURN_COST = 0.001
-"""What one turn is worth in TC when configurations are ranked."""
 
 _Z = 1.645  # A one-sided 95% bound.
 _MARGIN = 0.01  # The loss of TC that the bound must rule out.
@@ -19,21 +15,6 @@ class Verdict(NamedTuple):
     passed: bool
     gained: bool
     reason: str
-
-
-def servable(policies: list[str]) -> list[str]:
-    """A configuration that draws at random is served only if no other is listed."""
-    return [policy for policy in policies if not parse_spec(policy).policy.draws] or policies
-
-
-def best_policy(evidence: Mapping[str, Evidence]) -> str:
-    """The best configuration, or the first of equals."""
-
-    def merit(policy: str) -> float:
-        tc, adl = evidence[policy].level()
-        return tc.value - TURN_COST * adl.value
-
-    return max(evidence, key=merit)
 
 
 def _change(candidate: Evidence, rival: Evidence) -> Estimate:

@@ -69,7 +69,7 @@ def _insert(connection: Connection, statement: str, rows: Ints) -> None:
 
 
 def encode(connection: Connection, *automata: Automaton) -> Ints:
-    """The rows of the manager and the user model. Symbols and attribute sets that are new are stored."""
+    """The rows of the manager, the user model and the failures. Symbols and attribute sets that are new are stored."""
     space, edges = automata[0].space, [automaton.edges() for automaton in automata]
     sources, said = space.ends(np.concatenate(edges))
     parts = space.parts(sources)
@@ -84,14 +84,14 @@ def encode(connection: Connection, *automata: Automaton) -> Ints:
 
 
 def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
-    """The manager and the user model."""
+    """The manager, the user model, and the manager's choices in simulated dialogues that failed."""
     symbol = names.read_symbols(connection, space.alphabet)
     stored, listed = _unpack(rows[:, STATE]), names.read_attributes(connection)
     sets, places = np.unique(stored.attributes, return_inverse=True)
     attribute = np.array([space.attribute_set(space.task.mask(listed[number])) for number in sets.tolist()])
     states = space.states.add(Parts(stored.turn, symbol[stored.system], symbol[stored.user], attribute[places]).key())
     edges = space.edge(states, symbol[rows[:, SYMBOL]])
-    totals = np.zeros((2, 2, len(space.edges)), np.int64)
+    totals = np.zeros((3, 2, len(space.edges)), np.int64)
     totals[rows[:, MODEL], :, edges] = rows[:, COUNTS:]
     return [Automaton(space, *pair) for pair in totals]
 

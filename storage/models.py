@@ -35,7 +35,10 @@ def save(
     connection: Connection, model: Model, policy: str, parent: Version | None, kind: str, **columns: Any
 ) -> Version:
     """Store a new version. One of the kind "session" continues its parent's line, and any other begins a line."""
-    rows, task = counts.encode(connection, model.manager, model.user), versions.store_task(connection, model.space.task)
+    rows, task = (
+        counts.encode(connection, model.manager, model.user, model.failed),
+        versions.store_task(connection, model.space.task),
+    )
     line = versions.get(connection, parent.id) if parent and kind == "session" else None
     stored, backlog = counts.changes(rows, counts.read(connection, line.id), line.backlog) if line else (rows, 0)
     fit, (states, edges) = _store_fit(connection, model.fitted), model.manager.size()
@@ -74,7 +77,7 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
     """A version's model. Versions of one task that are to be compared share a `space`."""
     space = space or Space(versions.task(connection, version.task))
     rows, fitted = checked(connection, version)
-    manager, user = counts.decode(connection, rows, space)
+    manager, user, failed = counts.decode(connection, rows, space)
 
     @cache
     def behind_manager() -> Calls:
@@ -82,7 +85,7 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
             merged = [one for one in dialogues.taken(later, version.id, FITTED_CALLS) if one.merged]
             return calls(later, space, merged[-FITTED_CALLS:])
 
-    return Model(version.settings, manager, user, behind_manager, fitted)
+    return Model(version.settings, manager, user, failed, behind_manager, fitted)
 
 
 def open_version(database: Database, name: Name = None) -> tuple[Version, Model]:

@@ -106,7 +106,7 @@ counts = Table(
     "counts",
     metadata,
     _link("version", "versions", "CASCADE", primary_key=True),
-    _required("model", primary_key=True),  # 0 for the manager, 1 for the user model.
+    _required("model", primary_key=True),  # 0 for the manager, 1 for the user model, 2 for simulated failures.
     _link("state", "states", primary_key=True),
     _link("symbol", "symbols", primary_key=True),
     _required("real"),  # Both are totals, stored by the versions in which they changed.

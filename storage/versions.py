@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import CTE, ColumnElement, Connection, cast, func, insert, select, update
 
 from apfsba.corpus.errors import excerpt
-from apfsba.corpus.settings import Settings
+from apfsba.corpus.settings import PAPER_POLICIES, Settings
 from apfsba.corpus.task import Task
 from apfsba.corpus.task_file import parse_task
 from apfsba.storage import checksums, pointers, tags
@@ -39,6 +39,13 @@ class Version:
     making: dict[str, Any]
     users: dict[str, dict[str, Any]]
 
+    @property
+    def policies(self) -> tuple[str, ...]:
+        """The configurations for the versions that follow. The default set of release 0.1.0 gives way to today's."""
+        listed = tuple(self.making["policies"])
+        was_default = self.settings.settled is None and listed == (*PAPER_POLICIES, "plan")
+        return self.settings.policies if was_default and not self.settings.paper else listed
+
 
 def _read(connection: Connection, number: int) -> Version | None:
     stored = connection.scalar(select(versions.c.seal).where(versions.c.id == number))
@@ -47,7 +54,8 @@ def _read(connection: Connection, number: int) -> Version | None:
     if stored != checksums.seal(connection, number):
         raise damaged_version(number)
     row = connection.execute(select(versions).where(versions.c.id == number)).one()
-    values: dict[str, Any] = {**row._asdict(), "settings": Settings(**row.settings)}
+    # Release 0.1.0 had no `settled`, and its versions keep their answers.
+    values: dict[str, Any] = {**row._asdict(), "settings": Settings(**{"settled": None} | row.settings)}
     return Version(**values)
 
 

@@ -41,7 +41,9 @@ def decision(result: dict[str, Any]) -> View:
 
 
 def _learned(learned: dict[str, Any]) -> View:
-    yield line(f"The real counts are of {count(learned['turns'], 'logged turn')}" + " where:" * bool(learned["conditions"]))
+    yield line(
+        f"The real counts are of {count(learned['turns'], 'logged turn')}" + " where:" * bool(learned["conditions"])
+    )
     yield from (line(f"  {condition}") for condition in learned["conditions"])
     for slot in learned["slots"]:
         named = f"The slot of {slot['act']} was named in {slot['named']:,} of {count(slot['turns'], 'case')}"

@@ -111,8 +111,23 @@ def rule_warnings(report: Record) -> View:
         yield line(f"{warning[0].upper()}{warning[1:]}.", "yellow")
 
 
+def following(found: Record | None) -> View:
+    """Why the automaton is served, or is not."""
+    if not found:
+        return
+    figures = (
+        f"The automaton says what the logs said in {percent(found['automaton'])} of {found['turns']:,} held-out turns, "
+        f"and the network in {percent(found['network'])}"
+    )
+    if found["well_enough"]:
+        yield line(f"{figures}.", "dim")
+    else:
+        yield line(f"{figures}, so imitate is served. Its choices cannot be traced to counts.", "yellow")
+
+
 def _caveats(report: Record) -> View:
     yield from rule_warnings(report)
+    yield from following(report["making"].get("following"))
     if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
         yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
     if report["judged_by"] == "train":

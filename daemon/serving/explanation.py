@@ -49,7 +49,9 @@ def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, An
     return {"state": own._asdict(), "nearest": nearest._asdict(), "learned": learned, "actions": actions}
 
 
-def _learned_state(learned: LearnedStates, states: Ints, past: Ints, said: int) -> tuple[dict[str, Any], dict[int, int]]:
+def _learned_state(
+    learned: LearnedStates, states: Ints, past: Ints, said: int
+) -> tuple[dict[str, Any], dict[int, int]]:
     facts = learned.history.facts(states, past)
     (leaf,) = learned.locate(facts).tolist()
     slots = [
