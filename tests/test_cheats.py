@@ -1,4 +1,7 @@
-"""Managers that try to pass without serving anyone, against the simulated users of every built-in task."""
+"""Managers that try to pass without serving anyone, against the simulated users of every built-in task.
+
+The rules themselves are on trial, so nothing holds these managers to what the logs support.
+"""
 
 from functools import cache
 from typing import NamedTuple
@@ -51,7 +54,7 @@ CHEATS = {
 def model_for(task, path):
     logs = read([path]) if path else generate(600, rich=task == "bus-rich")
     calls = Calls.of(Space(load_task(task)), [one.turns for one in logs])
-    return Model.of(Settings(), calls, calls)
+    return Model.of(Settings(settled=None), calls, calls)
 
 
 @pytest.fixture(params=built_in_tasks())

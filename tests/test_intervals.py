@@ -11,9 +11,10 @@ from apfsba.corpus.example import generate
 from apfsba.corpus.settings import Settings
 from apfsba.corpus.task_file import load_task
 from apfsba.policies.manager import Manager
+from apfsba.simulation.choice import best_policy, contenders
 from apfsba.simulation.evaluation import Evaluation, evaluate
 from apfsba.simulation.evidence import Evidence
-from apfsba.simulation.promotion import best_policy, judge, servable
+from apfsba.simulation.promotion import judge
 from apfsba.simulation.users import Users
 
 
@@ -79,6 +80,8 @@ def test_folds_can_confirm_a_gain_but_not_by_saying_nothing_nor_against_a_valida
 
 
 def test_the_best_configuration_is_served_and_a_random_one_only_alone():
-    assert best_policy({"mp": evidence(0.9), "plan": evidence(0.92)}) == "plan"
-    assert best_policy({"mp": evidence(0.9, length=30), "plan": evidence(0.9, length=20)}) == "plan"
-    assert (servable(["mp", "rs", "plan"]), servable(["rs"])) == (["mp", "plan"], ["rs"])
+    assert best_policy({"mp": evidence(0.9), "tcp": evidence(0.92)}) == "tcp"
+    assert best_policy({"mp": evidence(0.9, length=30), "tcp": evidence(0.9, length=20)}) == "tcp"
+    assert contenders(["mp", "rs", "plan", "tcp"]) == ["mp", "tcp"]
+    assert contenders(["plan", "mp", "imitate"]) == ["imitate"]
+    assert (contenders(["rs", "plan"]), contenders(["rs"])) == (["plan"], ["rs"])

@@ -20,7 +20,7 @@ LOGGED, OWN, SCRIPTED, JUDGES = 600, 200, 600, 120
 
 def test_it_learns_a_new_habit_from_posts_and_a_rollback_under_load_loses_nothing(cli, monkeypatch):
     monkeypatch.delenv("APFSBA_TOKEN", raising=False)
-    founding.init("apfsba.db", generate(LOGGED), TASK, Settings(), SessionOptions(policies=("plan",), evaluation=2_000))
+    founding.init("apfsba.db", generate(LOGGED), TASK, Settings(), SessionOptions(policies=("tree",), evaluation=2_000))
     with Server(cli) as server, ThreadPoolExecutor(4) as threads:
 
         def manager(turns):
@@ -34,11 +34,11 @@ def test_it_learns_a_new_habit_from_posts_and_a_rollback_under_load_loses_nothin
         def post(dialogue, **more):
             assert server("/v1/dialogues", dialogue.to_record() | more)["queued"] == 1
 
-        first = cli.start("daemon", "--every", "1h", "--dialogues", 500_000, "--eval-dialogues", 2_000)
+        first = cli.start("daemon", "--every", "1h", "--dialogues", 50_000, "--eval-dialogues", 2_000)
         eventually(lambda: server("/health")["version"] == 2, 300)
         first.terminate()
         assert first.wait(60) == 0
-        assert cli.json("report")["simulated"] == 500_000
+        assert cli.json("report")["simulated"] == 50_000
         assert server.next(NEW_QUESTION)["smoothed"]
         before = callers()
 

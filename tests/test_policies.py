@@ -4,7 +4,6 @@ from toys import ORDERING, calls_of, model_of, named, state_after
 
 from apfsba.automaton.arrays import Options
 from apfsba.corpus.errors import InputError
-from apfsba.policies.imitation import system_steps
 from apfsba.policies.manager import Manager
 from apfsba.policies.registry import POLICIES, parse_spec
 from apfsba.simulation.evaluation import evaluate
@@ -32,8 +31,7 @@ def test_the_contract_of_every_policy(policy, paper):
     model = model_of(LOGS, task=GUARDED, paper=paper)
     space, manager = model.space, Manager(model, policy)
     logged = space.ends(model.manager.edges())[1]
-    for edges, past in system_steps(calls_of(space, LOGS + UNSEEN)):
-        states = space.ends(edges)[0]
+    for _, states, _, past in calls_of(space, LOGS + UNSEEN).system_steps():
         owner, symbol, probability = manager.decide(states, past).choices
         parts = space.parts(states[owner])
         assert np.bincount(owner, probability) == pytest.approx(np.ones(len(states)))

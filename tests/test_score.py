@@ -4,13 +4,17 @@ import math
 import pytest
 from toys import calls_of, model_of
 
+from apfsba.api import Service
 from apfsba.corpus.example import generate
+from apfsba.policies.manager import Manager
 from apfsba.simulation.scoring import score
 
 
 def test_figures_are_those_worked_by_hand():
     model = model_of(["ask / give / order / ok"] * 3 + ["ask / huh / ask / give / order / ok"])
-    found = score(model, calls_of(model.space, ["ask / give / order / ok", "ask / huh / order / ok+thanks"]))
+    found = score(
+        Manager(model, "mp"), calls_of(model.space, ["ask / give / order / ok", "ask / huh / order / ok+thanks"])
+    )
     assert (found["system_turns"], found["system_accuracy"], found["user_turns"]) == (2, 0.5, 4)
     # The user said give (3/4), ok (1), huh (1/4), and something never heard before.
     assert found["user_perplexity"] == pytest.approx(math.prod([0.75, 1, 0.25, 1e-5]) ** -0.25)
@@ -20,11 +24,12 @@ def test_figures_are_those_worked_by_hand():
 
 def test_dialogues_with_nothing_to_score_give_no_figures():
     model = model_of(["ask / give / order"], paper=False)
-    found = score(model, calls_of(model.space, ["ask"]))
+    found = score(Manager(model, "tree"), calls_of(model.space, ["ask"]))
     assert (found["system_accuracy"], found["user_perplexity"]) == (None, None)
 
 
 def test_the_model_beats_its_baselines_on_new_calls_and_notices_old_ones(db, cli, tmp_path):
+    cli("rebuild", "--task", "bus", "--policy", "tree", "--eval-dialogues", 100)
     for name, seed in (("old", 0), ("new", 5)):
         (tmp_path / f"{name}.jsonl").write_text("\n".join(json.dumps(one.to_record()) for one in generate(200, seed)))
     found = cli.json("score", "new.jsonl")
@@ -36,8 +41,23 @@ def test_the_model_beats_its_baselines_on_new_calls_and_notices_old_ones(db, cli
 
 
 def test_dstc2_from_the_training_file_alone(shared, cli):
-    cli("init", shared / "corpora/dstc2/train.jsonl", "--task", "dstc2", "--split", "train=100", "--policy", "mp")
+    cli("init", shared / "corpora/dstc2/train.jsonl", "--task", "dstc2", "--split", "train=100", "--policy", "tree")
     found = cli.json("score", shared / "corpora/dstc2/dev.jsonl")
-    assert found["system_turns"] == 3428
+    assert (found["policy"], found["system_turns"]) == ("tree", 3428)
     assert found["system_accuracy"] >= 0.66
     assert found["user_perplexity"] < 7.5
+
+
+def test_the_score_is_that_of_the_replies_that_callers_get(db, cli, tmp_path):
+    calls = list(generate(40, seed=5))
+    (tmp_path / "new.jsonl").write_text("\n".join(json.dumps(one.to_record()) for one in calls))
+    service, right = Service(db), []
+    for call in calls:
+        turns = call.to_record()["turns"]
+        for at in range(2, len(turns), 2):
+            said = {act.partition("=")[0].rstrip(")") for act in turns[at]["acts"]}
+            if "no_bus" not in said:
+                right.append(said == {act.rstrip(")") for act in service.start(turns[:at]).decide().acts})
+    found = cli.json("score", "new.jsonl")
+    assert (found["policy"], found["manager_turns"]) == ("mp", len(right))
+    assert found["system_accuracy"] == sum(right) / len(right)

@@ -106,13 +106,13 @@ class LiveManager:
 
     def _decide(self, states: Ints, past: Ints) -> list[Ruling]:
         transitions = self.manager.model.transitions
-        choices, reasons, _ = self.manager.decide(states, past if self.manager.remembers else None)
+        choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None)
         said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
         chances = choices.value.tolist()
         columns = (
             pairwise(bounds_of(choices.owner, len(states)).tolist()),
             reasons.tolist(),
-            (transitions.states[transitions.rows(states)] != states).tolist(),
+            transitions.borrowed(states).tolist(),
             transitions.distances(states).tolist(),
             map(self._attributes, self.space.parts(states).attributes.tolist()),
         )
