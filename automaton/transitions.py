@@ -35,7 +35,7 @@ class Transitions:
             order = order[(by_user | np.isin(sources, logged.states))[order]]
         self._logged = logged
         self.edges, sources = edges[order], sources[order]  # (entry of `table`,)
-        self.states = sources[run_starts(sources)]  # (row,)
+        self.states: Ints = sources[run_starts(sources)]  # (row,)
         self.turns = space.parts(self.states).turn  # (row,)
         self._rows = Column(fill=-1)  # (state,) Its own or borrowed row, or -1 until it is asked for.
         self._distances = Column(np.float64)  # (state,) G to that row's state.

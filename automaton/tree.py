@@ -93,7 +93,7 @@ def grow(facts: Facts, labels: Ints, growth: Growth) -> tuple[Tree, Ints]:
     answers = np.zeros((len(facts), (len(asked) + 7) // 8 * 8), np.bool_)  # Whole words, for `_tally`.
     answers[:, : len(asked)] = facts.take(asked, axis=1) >= _THRESHOLDS[steps].astype(np.uint8)
     amounts = np.arange(len(labels) + 1)
-    n_log_n = amounts * np.log(np.maximum(amounts, 1))
+    n_log_n: Floats = np.log(np.maximum(amounts, 1)) * amounts.astype(np.float64)
 
     nodes: list[_Node | None] = [_tally(answers, labels, labels.argsort(kind="stable"))]
     rows = []

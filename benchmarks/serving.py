@@ -43,7 +43,7 @@ end
 def rows(folder: Path) -> Iterator[Row]:
     run(APFSBA, "init", synthetic(folder, 1_840), "--task", "bus", "--db", database := fresh(folder))
     run(APFSBA, "learn", "--db", database)
-    for policy in ("plan", "mp"):
+    for policy in ("tree", "mp"):
         api = _medians([api_latency(database, policy) for _ in range(RUNS)])
         measured = (
             f"median {api['median_us']:.1f} µs, p99 {api['p99_us']:.0f} µs; {api['smoothed']:.0%} at unseen states"

@@ -20,8 +20,7 @@ from apfsba.daemon.trials import evaluate_version
 from apfsba.storage.database import Database
 from benchmarks.corpora import public
 
-SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 20_000, 5_000
-GRID = [f"{name}:depth={d},beta={b}" for name in ("mpp", "ap", "tcp") for d in (2, 3, 5, 10) for b in (0, 0.5, 1)]
+SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 10_000, 2_000
 
 Figures = tuple[float, float]
 """The share of dialogues that failed, and ADL."""
@@ -57,15 +56,10 @@ def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> 
         run_session(database, SessionOptions())
     status = control.status(database)
     head, active = status["head"], status["active"]
-    grid = evaluate_version(database, head, GRID, "validation", 10_000, 0)["results"]
-    ranked = [one["policy"] for one in sorted(grid, key=lambda one: one["tc"])]
-    papers = ["mp", *{policy.partition(":")[0]: policy for policy in ranked}.values()]
     found = {}
     for users, measure in [("test users", with_test_users)] + [("generator", with_generator)] * (task == "bus"):
-        of_paper = [measure(database, head, policy) for policy in papers]
         found[users, "mp before learning"] = measure(database, 1, "mp")
-        found[users, "mp after learning"] = of_paper[0]
-        found[users, "best of the paper's four"] = min(of_paper)
+        found[users, "mp after learning"] = measure(database, head, "mp")
         found[users, "version 1 as served"] = measure(database, 1, None)
         found[users, "last active as served"] = measure(database, active, None)
     print(f"{task}, split {seed}: version {active} of {head} is active, and serves {status['policy']}", flush=True)
