@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from apfsba.corpus.dialogue import parse_turns
-from apfsba.corpus.errors import InputError
-from apfsba.daemon.serving.conversation import Conversation, Reply
-from apfsba.daemon.serving.roster import POLL_SECONDS, Roster
+from apfsba.errors import InputError
+from apfsba.serving.conversation import Conversation, Reply
+from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
 from apfsba.storage.database import Database
 from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
 
@@ -24,7 +24,7 @@ class Service:
     """An open database, which any number of threads may share. It holds no connection or thread, and needs no close."""
 
     def __init__(self, path: str | Path = "apfsba.db") -> None:
-        self._roster = Roster(Database(path))
+        self._managers = ManagerCache(Database(path))
 
     def start(
         self,
@@ -40,5 +40,5 @@ class Service:
         a promotion loads the new version, while other threads go on with the old. `seed` fixes a policy's draws.
         """
         history = parse_turns(list(turns))
-        self._roster.refresh(POLL_SECONDS)
-        return Conversation(self._roster.database, self._roster.get(version, policy), history, seed)
+        self._managers.refresh(POLL_SECONDS)
+        return Conversation(self._managers.database, self._managers.get(version, policy), history, seed)

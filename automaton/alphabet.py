@@ -6,8 +6,8 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from apfsba import limits
 from apfsba.automaton.arrays import Ints
-from apfsba.corpus import limits
 from apfsba.corpus.acts import Symbol, spelling, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.corpus.memo import size_of

@@ -12,7 +12,7 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Column, Ints, distinct
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.index import Index
 from apfsba.automaton.space import SYMBOL_BITS, Space
 from apfsba.automaton.tree import Facts
@@ -68,7 +68,7 @@ def _symbols(space: Space, exchange: int) -> tuple[Symbol, Symbol]:
     return space.alphabet.acts(system), space.alphabet.acts(user)
 
 
-def common_cues(calls: Calls) -> list[Cue]:
+def common_cues(calls: Dialogues) -> list[Cue]:
     """The cues that these dialogues show often enough to learn from, in the order that `History` needs."""
     space = calls.space
     sources, symbols = space.ends(calls.edges)

@@ -11,7 +11,7 @@ from apfsba.automaton.distributions import Distributions, summed
 from apfsba.automaton.index import Index
 from apfsba.automaton.space import Parts
 from apfsba.corpus.dialogue import SPEAKERS
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 NONE, MILESTONES, ALL = range(3)
 
@@ -35,11 +35,11 @@ VIEWS = (
     View(True, True, ALL),
 )
 _PROMPT, _OWN, _ATTRIBUTES = np.array(VIEWS, np.int64).T
-UNFITTED_GATES = np.array([[[3 * view.prompt + view.own + view.attributes / 2, 1, -1] for view in VIEWS]] * 2)
+UNFITTED_MIXING = np.array([[[3 * view.prompt + view.own + view.attributes / 2, 1, -1] for view in VIEWS]] * 2)
 """(turn, view, feature) Gates that trust a view as far as it is specific, well visited and consistent."""
 
 
-def gate_features(visits: Floats, symbols: Floats) -> Floats:
+def mixing_features(visits: Floats, symbols: Floats) -> Floats:
     """(..., feature) What a view's weight depends on: how often its row was visited, and with how many symbols."""
     return np.stack([np.ones_like(visits), np.log(np.maximum(visits, 1)), np.log(np.maximum(symbols, 1))], axis=-1)
 
@@ -53,7 +53,7 @@ def softmax(logits: Floats) -> Floats:
 class Interpolated:
     """Real counts pooled under each of `VIEWS`. Gates weigh the views that have seen a state."""
 
-    def __init__(self, automaton: Automaton, gates: ArrayLike = UNFITTED_GATES) -> None:
+    def __init__(self, automaton: Automaton, mixing: ArrayLike = UNFITTED_MIXING) -> None:
         self.space = space = automaton.space
         milestones: dict[int, int] = {}
         self._milestones = Derived(
@@ -67,12 +67,12 @@ class Interpolated:
         keys = self._keys(space.parts(states)).T
         pooled = [summed(space, Options(self._index.add(view.copy())[places], symbols, counts)) for view in keys]
         self.table = Distributions.of(Options.chained(*pooled), len(self._index))
-        self.weigh(gates)
+        self.weigh(mixing)
 
-    def weigh(self, gates: ArrayLike) -> None:
+    def weigh(self, mixing: ArrayLike) -> None:
         keys = self._index.keys.used
-        features = gate_features(self.table.totals, np.diff(self.table.bounds).astype(np.float64))
-        logits = (np.asarray(gates)[keys // len(VIEWS) & 1, keys % len(VIEWS)] * features).sum(axis=1)
+        features = mixing_features(self.table.totals, np.diff(self.table.bounds).astype(np.float64))
+        logits = (np.asarray(mixing)[keys // len(VIEWS) & 1, keys % len(VIEWS)] * features).sum(axis=1)
         self._logits = np.append(logits, -np.inf)  # (row + 1,) The last stands for a view that has not seen the state.
 
     def mixture(self, states: Ints) -> tuple[Ints, Floats]:

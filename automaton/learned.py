@@ -14,13 +14,13 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Floats, Ints, run_starts
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.history import ALWAYS, COUNTED, NEVER, OWN_SLOT, Cue, History, common_cues
 from apfsba.automaton.space import Space
 from apfsba.automaton.tree import LEAF, Facts, Growth, Tree, grow
 from apfsba.corpus.acts import Act, split_act
 from apfsba.corpus.dialogue import SYSTEM
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 _MOST_REPLIES = 2_000
 _MOST_TURNS = 60_000  # The latest so many feed the form tree.
@@ -106,7 +106,7 @@ def _kind(act: Act) -> str:
     return str(act._replace(slot=act.slot and "*"))
 
 
-def learn_states(calls: Calls) -> StoredStates:
+def learn_states(calls: Dialogues) -> StoredStates:
     """The states that best predict the system's own choices in these dialogues."""
     if not calls:
         raise InputError("the dialogues behind this version were forgotten, so no states can be learned from them")
@@ -155,7 +155,7 @@ def _commonest(space: Space, said: Ints) -> Ints:
     return ordered
 
 
-def _disagreement(calls: Calls) -> float:
+def _disagreement(calls: Dialogues) -> float:
     """Of the later replies to a history that an earlier dialogue had too, the share that were not the usual one."""
     repeated = unusual = 0
     for step in calls.choices():

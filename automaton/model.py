@@ -8,15 +8,15 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from apfsba.automaton.arrays import Ints
-from apfsba.automaton.calls import Calls
 from apfsba.automaton.counts import Automaton
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.distributions import Smoothed
-from apfsba.automaton.gates import fit_gates
-from apfsba.automaton.interpolation import UNFITTED_GATES, Interpolated
+from apfsba.automaton.interpolation import UNFITTED_MIXING, Interpolated
 from apfsba.automaton.learned import LearnedStates, learn_states
+from apfsba.automaton.mixing import fit_mixing
+from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import START, Space
 from apfsba.automaton.transitions import Transitions
-from apfsba.corpus.settings import Settings
 
 Value = TypeVar("Value")
 
@@ -27,12 +27,12 @@ class Model:
     manager: Automaton
     user: Automaton
     failed: Automaton  # The manager's choices in simulated dialogues that the gate kept out.
-    calls: Callable[[], Calls]  # The real calls behind the manager, fetched only by a policy that is fitted to them.
+    logs: Callable[[], Dialogues]  # The real calls behind the manager, fetched only by a policy that is fitted to them.
     fitted: dict[str, Any] = field(default_factory=dict)  # Plain JSON values, stored with the version.
     _from_real: dict[Hashable, object] = field(default_factory=dict, repr=False)
 
     @staticmethod
-    def of(settings: Settings, manager: Calls, user: Calls) -> "Model":
+    def of(settings: Settings, manager: Dialogues, user: Dialogues) -> "Model":
         """The model of these real calls."""
         empty = Automaton(manager.space)
         return Model(settings, empty.merge(manager.edges), empty.merge(user.edges), empty, lambda: manager).fit(user)
@@ -40,18 +40,18 @@ class Model:
     @staticmethod
     def empty(settings: Settings, space: Space) -> "Model":
         empty = Automaton(space)
-        return Model(settings, empty, empty, empty, lambda: Calls.of(space, []))
+        return Model(settings, empty, empty, empty, lambda: Dialogues.of(space, []))
 
     @property
     def space(self) -> Space:
         return self.manager.space
 
-    def fit(self, user_calls: Calls) -> "Model":
+    def fit(self, user_calls: Dialogues) -> "Model":
         """The model with its gates fitted afresh, to calls that its user automaton has counted."""
         model = replace(self, fitted={}, _from_real={})
         if not self.settings.paper:
-            model.fitted["gates"] = fit_gates(model.interpolated, user_calls).tolist()
-            model.interpolated.weigh(model.gates)
+            model.fitted["gates"] = fit_mixing(model.interpolated, user_calls).tolist()
+            model.interpolated.weigh(model.mixing)
         return model
 
     def renewed(self) -> "Model":
@@ -87,8 +87,8 @@ class Model:
         return cast(Value, self._from_real[key])
 
     @property
-    def gates(self) -> Any:
-        return self.fitted.get("gates", UNFITTED_GATES)
+    def mixing(self) -> Any:
+        return self.fitted.get("gates", UNFITTED_MIXING)
 
     @cached_property
     def transitions(self) -> Transitions:
@@ -105,17 +105,17 @@ class Model:
 
         def load() -> LearnedStates:
             if "states" not in self.fitted:
-                self.fitted["states"] = learn_states(self.calls())
+                self.fitted["states"] = learn_states(self.logs())
             return LearnedStates(self.space, self.fitted["states"])
 
         return self.from_real("learned", load)
 
     @property
     def interpolated(self) -> Interpolated:
-        return self.from_real("interpolated", lambda: Interpolated(self.user, self.gates))
+        return self.from_real("interpolated", lambda: Interpolated(self.user, self.mixing))
 
     @property
-    def world(self) -> Smoothed:
+    def user_model(self) -> Smoothed:
         """The user model: what callers say, and what the backend imposes."""
         if self.settings.paper:
             return self.from_real("nearest", lambda: Transitions(self.user, self.settings.attribute_weight))

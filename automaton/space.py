@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apfsba import limits
 from apfsba.automaton.alphabet import END, SILENCE, Alphabet
 from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
 from apfsba.automaton.index import Index
-from apfsba.corpus import limits
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
-from apfsba.corpus.task import Condition, Patterns, Task, bits
+from apfsba.tasks.task import Condition, Patterns, Task, bits
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()

@@ -8,7 +8,7 @@ from apfsba.automaton.distributions import Distributions
 from apfsba.automaton.nearest import Candidates
 from apfsba.automaton.space import SYMBOL_BITS
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 
 class Transitions:

@@ -15,8 +15,8 @@ import numpy as np
 
 from apfsba.api import Service
 from apfsba.corpus.dialogue import Dialogue
-from apfsba.corpus.example import converse
-from apfsba.daemon import control
+from apfsba.operations import control
+from apfsba.simulation.synthetic import converse
 from apfsba.storage.database import Database
 from benchmarks.corpora import synthetic
 from benchmarks.measure import APFSBA, RUNS, Row, fresh, run

@@ -61,7 +61,7 @@ def _work(work: str, path: str) -> float:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from apfsba.daemon.options import SessionOptions
     from apfsba.daemon.session import run_session
-    from apfsba.daemon.trials import evaluate_version
+    from apfsba.operations.measurement import evaluate_version
     from apfsba.storage.database import Database
 
     start = time.process_time()

@@ -7,17 +7,17 @@ from pathlib import Path
 from statistics import mean
 
 from apfsba.api import Service
+from apfsba.automaton.settings import Settings
 from apfsba.corpus.dialogue import Dialogue, Turns
-from apfsba.corpus.example import converse, generate
 from apfsba.corpus.readers import read
-from apfsba.corpus.settings import Settings
-from apfsba.corpus.task import counted_turns
-from apfsba.corpus.task_file import load_task
-from apfsba.daemon import control, founding
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.session import run_session
-from apfsba.daemon.trials import evaluate_version
+from apfsba.operations import control, init
+from apfsba.operations.measurement import evaluate_version
+from apfsba.simulation.synthetic import converse, generate
 from apfsba.storage.database import Database
+from apfsba.tasks.file import load_task
+from apfsba.tasks.task import counted_turns
 from benchmarks.corpora import public
 
 SPLITS, SESSIONS, DIALOGUES, CALLERS = 5, 3, 10_000, 2_000
@@ -50,7 +50,7 @@ def with_generator(database: Database, version: int, policy: str | None) -> Figu
 
 
 def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> dict[tuple[str, str], Figures]:
-    founding.init(path := folder / f"{task}-{seed}.db", dialogues, load_task(task), Settings(seed=seed))
+    init.init(path := folder / f"{task}-{seed}.db", dialogues, load_task(task), Settings(seed=seed))
     database = Database(path)
     for _ in range(SESSIONS):
         run_session(database, SessionOptions())

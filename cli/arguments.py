@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError
+from apfsba import limits
 from apfsba.daemon.options import USERS, SessionOptions
+from apfsba.errors import InputError
 
 if TYPE_CHECKING:
     from apfsba.storage.database import Database

@@ -13,7 +13,7 @@ from apfsba.cli.views import explanation
 from apfsba.cli.views.parts import View, line
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.readers import cells
-from apfsba.daemon.serving.typos import corrected
+from apfsba.serving.typos import corrected
 
 
 class Chat:

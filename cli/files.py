@@ -9,7 +9,7 @@ from apfsba.corpus.readers.options import FORMATS, ReadOptions
 
 if TYPE_CHECKING:
     from apfsba.corpus.dialogue import Dialogue
-    from apfsba.daemon.progress import Progress
+    from apfsba.progress import Progress
 
 
 def add_files(parser: ArgumentParser, required: bool = True) -> None:

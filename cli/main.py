@@ -13,7 +13,7 @@ from importlib import import_module
 from apfsba.cli.arguments import Commands
 from apfsba.cli.output import note, prepare_streams
 from apfsba.cli.parser import Parser, Release
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 _MODULES = (
     "demo",

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import re
 import sys
 from argparse import Namespace
@@ -10,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from apfsba.daemon.progress import Progress, silent
+from apfsba.cli.json_output import as_json
+from apfsba.progress import Progress, silent
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -54,7 +54,7 @@ def console(stderr: bool = False) -> "Console":
 def show(args: Namespace, result: Any, view: Callable[[Any], Iterable["RenderableType"]]) -> None:
     """Print a result as JSON if that was asked for, and otherwise each part of its view."""
     if args.json:
-        print(json.dumps(result))
+        print(as_json(result))
     else:
         print_view(view(result))
 

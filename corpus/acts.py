@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from unicodedata import is_normalized, normalize
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba import limits
 from apfsba.corpus.memo import memoised
+from apfsba.errors import InputError, excerpt
 
 Symbol = tuple[str, ...]
 """A turn's acts without values: lower case, sorted, no repeats. The empty symbol is silence."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.acts import canonical, check_text
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.memo import memoised
+from apfsba.errors import InputError, excerpt
 
 SYSTEM, USER = 0, 1
 SPEAKERS = ("system", "user")

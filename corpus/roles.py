@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 
 from apfsba.corpus.dialogue import ROLES
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 DEFAULT_SPLIT = {"train": 70.0, "validation": 15.0, "test": 15.0}
 PAPER_SPLIT = {"manager": 50.0, "user": 50.0}

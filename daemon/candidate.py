@@ -9,21 +9,21 @@ from sqlalchemy import Connection
 
 from apfsba.automaton.arrays import Flags
 from apfsba.automaton.model import Model
+from apfsba.automaton.settings import DEFAULT_POLICIES
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
-from apfsba.corpus.settings import DEFAULT_POLICIES
 from apfsba.daemon import groups
-from apfsba.daemon.groups import NO_CALLS, Group
-from apfsba.daemon.progress import Progress, counter
+from apfsba.daemon.choice import AUTOMATON, NETWORK, Following, best_policy, contenders, following
+from apfsba.daemon.groups import NO_DIALOGUES, Group
 from apfsba.daemon.rule_audit import audit
 from apfsba.daemon.rule_findings import RuleFindings
+from apfsba.evaluation.evidence import FOLDS, CrossValidation, Evidence
+from apfsba.evaluation.simulated import Evaluation, evaluate
 from apfsba.policies.manager import Manager
 from apfsba.policies.registry import parse_spec
-from apfsba.simulation.choice import AUTOMATON, NETWORK, Following, best_policy, contenders, following
-from apfsba.simulation.evaluation import Evaluation, evaluate
-from apfsba.simulation.evidence import FOLDS, CrossValidation, Evidence
+from apfsba.progress import Progress, counter
 from apfsba.storage import dialogues, models, results
 from apfsba.storage.dialogues import Stored
-from apfsba.storage.models import FITTED_CALLS
+from apfsba.storage.models import FITTED_DIALOGUES
 from apfsba.storage.results import Result
 from apfsba.storage.versions import Version
 
@@ -36,11 +36,11 @@ class Candidate:
         """Add real dialogues to a model, which is `parent`'s or empty. All reading from the database is done here."""
         model = model.renewed()
         self.simulated = parent.simulated if parent else 0
-        compared = parent and parent.making.get("following")
+        compared = parent and parent.provenance.get("following")
         self._following = Following(**compared) if compared else None
         training = [one for one in new if one.role not in HELD_OUT]
-        earlier = dialogues.taken(connection, parent.id, FITTED_CALLS) if parent else []
-        calls = models.calls(connection, model.space, earlier + training)
+        earlier = dialogues.taken(connection, parent.id, FITTED_DIALOGUES) if parent else []
+        calls = models.encode(connection, model.space, earlier + training)
         passed = calls.completed()[len(earlier) :].tolist()
         training = [
             one._replace(merged=_reaches_manager(one, ok, model.settings.paper))
@@ -58,10 +58,10 @@ class Candidate:
                 model.manager.merge(calls.select(in_manager & is_new).edges),
                 model.user.merge(new_user_calls.edges),
             )
-            self.model = replace(model, manager=manager, user=user, calls=lambda: behind_manager)
+            self.model = replace(model, manager=manager, user=user, logs=lambda: behind_manager)
             self.model = self.model.fit(calls.select(_latest(in_user)))
         heard = [one for one in training if one.role in FEED_USER]
-        so_far = _training_tally(connection, model, parent) if parent else NO_CALLS
+        so_far = _training_tally(connection, model, parent) if parent else NO_DIALOGUES
         train = Group("train", groups.tally(heard, new_user_calls, so_far), self.model)
         held_out = (
             groups.held_out(connection, self.model, role, parent.id if parent else None, new) for role in HELD_OUT
@@ -70,7 +70,7 @@ class Candidate:
         self.groups = {group.name: group for group in (train, *held_out) if group}
         self.judges = self.groups.get("validation", train)
         self._folds = None
-        if self.judges is not train and self.judges.tally["calls"] < SMALL_CORPUS and len(known) < FITTED_CALLS:
+        if self.judges is not train and self.judges.tally["calls"] < SMALL_CORPUS and len(known) < FITTED_DIALOGUES:
             folds = np.array([fold_of(one.group, FOLDS) for one in known])
             if CrossValidation.possible(in_manager, in_user, folds):
                 self._folds = CrossValidation(model.settings, calls, in_manager, in_user, folds)
@@ -94,7 +94,7 @@ class Candidate:
         self.policy = best_policy(evidence)
         self.evidence = evidence[self.policy]
         self._specs = specs
-        self._making = {
+        self._provenance = {
             "policies": listed,
             "evaluation": size,
             "cross_validated": self._folds is not None,
@@ -107,8 +107,8 @@ class Candidate:
         self._following = None
         if AUTOMATON not in listed or not (NETWORK in listed or listed == list(DEFAULT_POLICIES)):
             return found
-        if self.judges.calls:
-            self._following = following(self.model, self.judges.calls, earlier)
+        if self.judges.logs:
+            self._following = following(self.model, self.judges.logs, earlier)
         return [AUTOMATON if not self._following or self._following.well_enough else NETWORK]
 
     def measure_rival(self, version: Version, model: Model) -> tuple[Evidence, Result]:
@@ -132,10 +132,10 @@ class Candidate:
             fitted.pop("imitation", None)
         return replace(self.model, fitted=fitted)
 
-    def store(self, connection: Connection, parent: Version | None, kind: str, **making: Any) -> Version:
-        making |= self._making | {"taken": len(self.taken), "rule": self.rule._asdict()}
-        if parent and parent.making.get("split_given"):
-            making["split_given"] = True
+    def store(self, connection: Connection, parent: Version | None, kind: str, **provenance: Any) -> Version:
+        provenance |= self._provenance | {"taken": len(self.taken), "rule": self.rule._asdict()}
+        if parent and parent.provenance.get("split_given"):
+            provenance["split_given"] = True
         tallies = {name: group.tally for name, group in self.groups.items()}
         version = models.save(
             connection,
@@ -144,7 +144,7 @@ class Candidate:
             parent,
             kind,
             simulated=self.simulated,
-            making=making,
+            provenance=provenance,
             users=tallies,
         )
         dialogues.take(connection, version.id, self.taken)
@@ -153,8 +153,8 @@ class Candidate:
 
 
 def _latest(chosen: Flags) -> Flags:
-    """The last `FITTED_CALLS` of the chosen calls."""
-    latest: Flags = chosen & (chosen[::-1].cumsum()[::-1] <= FITTED_CALLS)
+    """The last `FITTED_DIALOGUES` of the chosen calls."""
+    latest: Flags = chosen & (chosen[::-1].cumsum()[::-1] <= FITTED_DIALOGUES)
     return latest
 
 
@@ -163,7 +163,7 @@ def _training_tally(connection: Connection, model: Model, version: Version) -> d
     if RuleFindings.of(version):
         return version.users["train"]
     heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
-    calls = models.calls(connection, model.space, heard)
+    calls = models.encode(connection, model.space, heard)
     by_labels = groups.successes(heard, calls) - int(calls.completed().sum())
     return version.users["train"] | {"completed": version.users["train"]["completed"] + by_labels}
 
@@ -172,6 +172,6 @@ def _reaches_manager(one: Stored, completed: bool, paper: bool) -> bool:
     """The gate. A label overrides the task's rule, from which `init` is spared. The paper's `init` takes all."""
     if one.role not in FEED_MANAGER:
         return False
-    if one.founding and paper:
+    if one.from_init and paper:
         return True
-    return (one.founding or completed) if one.success is None else one.success
+    return (one.from_init or completed) if one.success is None else one.success

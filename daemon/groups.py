@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
-from apfsba.corpus.errors import InputError
 from apfsba.corpus.roles import HELD_OUT
-from apfsba.simulation.evaluation import Evaluation
+from apfsba.errors import InputError
+from apfsba.evaluation.simulated import Evaluation
 from apfsba.simulation.users import Users
 from apfsba.storage import dialogues, models, pointers, versions
 from apfsba.storage.database import Database
@@ -20,16 +20,16 @@ from apfsba.storage.dialogues import Stored
 from apfsba.storage.results import SIMULATED, Result
 from apfsba.storage.versions import Name, Version
 
-NO_CALLS = {"set": "", "calls": 0, "completed": 0, "turns": 0}
+NO_DIALOGUES = {"set": "", "calls": 0, "completed": 0, "turns": 0}
 
 
-def successes(stored: Sequence[Stored], calls: Calls) -> int:
+def successes(stored: Sequence[Stored], calls: Dialogues) -> int:
     """How many of these real calls went well: by their own label, or else by the task's rule."""
     verdicts = zip(stored, calls.completed().tolist(), strict=True)
     return sum(passed if one.success is None else one.success for one, passed in verdicts)
 
 
-def tally(stored: Sequence[Stored], calls: Calls, earlier: dict[str, Any] = NO_CALLS) -> dict[str, Any]:
+def tally(stored: Sequence[Stored], calls: Dialogues, earlier: dict[str, Any] = NO_DIALOGUES) -> dict[str, Any]:
     """A name for a set of real calls, and their own figures, perhaps on top of an earlier tally."""
     if not stored:
         return earlier
@@ -46,11 +46,11 @@ class Group:
     name: str
     tally: dict[str, Any]
     model: Model
-    calls: Calls | None = None  # Those held out; the training users are the model's own.
+    logs: Dialogues | None = None  # Those held out; the training users are the model's own.
 
     @cached_property
     def users(self) -> Users:
-        return Users.held_out(self.model.settings, self.calls) if self.calls else Users.training(self.model)
+        return Users.held_out(self.model.settings, self.logs) if self.logs else Users.training(self.model)
 
     def result(self, policy: str, seed: int, evaluation: Evaluation) -> Result:
         about = {"policy": policy, "users": self.name, "user_set": self.tally["set"], "calls": self.tally["calls"]}
@@ -63,7 +63,7 @@ def held_out(connection: Connection, model: Model, role: str, line: int | None, 
     stored = sorted(earlier + [one for one in new if one.role == role])
     if not any("," in one.symbols for one in stored):
         return None
-    calls = models.calls(connection, model.space, stored)
+    calls = models.encode(connection, model.space, stored)
     return Group(role, tally(stored, calls), model, calls)
 
 

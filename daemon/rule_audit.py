@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM
-from apfsba.corpus.task_check import REPLAYED, Judge, Reservoir, baselines, met_by_useless
 from apfsba.daemon.rule_findings import RuleFindings
 from apfsba.storage import dialogues, models
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.versions import Version
+from apfsba.tasks.check import REPLAYED, Judge, Reservoir, baselines, met_by_useless
 
 
 def audit(connection: Connection, space: Space, new: Sequence[Stored], parent: Version | None) -> RuleFindings:
@@ -21,7 +21,7 @@ def audit(connection: Connection, space: Space, new: Sequence[Stored], parent: V
     earlier = RuleFindings.of(parent) if parent else None
     if parent and not earlier:
         new = [*dialogues.taken(connection, parent.id), *new]
-    calls = models.calls(connection, space, new)
+    calls = models.encode(connection, space, new)
     earlier = earlier or RuleFindings(useless=_useless(calls))
     passed = calls.completed()
     verdicts = Counter(zip(passed.tolist(), (one.success for one in new), strict=True))
@@ -34,7 +34,7 @@ def audit(connection: Connection, space: Space, new: Sequence[Stored], parent: V
     )
 
 
-def _useless(calls: Calls) -> list[str]:
+def _useless(calls: Dialogues) -> list[str]:
     """What `task check` finds, from the same sample of the calls."""
     space, sample = calls.space, Reservoir[int](REPLAYED)
     for number in range(len(calls)):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from apfsba.corpus.task_check import always_met
 from apfsba.storage.versions import Version
+from apfsba.tasks.check import always_met
 
 
 class RuleFindings(NamedTuple):
@@ -18,7 +18,7 @@ class RuleFindings(NamedTuple):
     @staticmethod
     def of(version: Version) -> "RuleFindings | None":
         """Versions that release 0.1.0 made have none."""
-        return RuleFindings(**version.making["rule"]) if "rule" in version.making else None
+        return RuleFindings(**version.provenance["rule"]) if "rule" in version.provenance else None
 
     def warnings(self) -> list[str]:
         found = [*always_met(self.passed / self.dialogues), *self.useless]

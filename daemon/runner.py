@@ -13,9 +13,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from filelock import Timeout
 
-from apfsba.corpus.errors import InputError
 from apfsba.daemon.options import PATIENCE, SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
+from apfsba.errors import InputError
 from apfsba.storage import dialogues, pointers, values
 from apfsba.storage.database import Database
 from apfsba.storage.locks import locked

@@ -8,7 +8,7 @@ from apscheduler.triggers.combining import OrTrigger
 from apscheduler.triggers.cron import CronTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*([smhd])\s*"

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from filelock import Timeout
 from sqlalchemy import Connection
 
-from apfsba.corpus.errors import InputError
 from apfsba.daemon.candidate import Candidate
 from apfsba.daemon.options import SessionOptions
-from apfsba.daemon.progress import Progress, counter, silent
+from apfsba.daemon.promotion import Verdict, judge
+from apfsba.errors import InputError
+from apfsba.progress import Progress, counter, silent
 from apfsba.simulation.learning import learn
-from apfsba.simulation.promotion import Verdict, judge
 from apfsba.storage import dialogues, models, pointers, results, sessions, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
@@ -114,9 +114,9 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     progress("storing", 0, 0)
     with database.write() as connection:
         require_unchanged(connection, at)
-        making = {"seed": options.seed, "batch": options.batch, "simulated": options.dialogues, "merged": merged}
+        provenance = {"seed": options.seed, "batch": options.batch, "simulated": options.dialogues, "merged": merged}
         version = candidate.store(
-            connection, parent, "session", **making, promoted=verdict.passed, reason=verdict.reason
+            connection, parent, "session", **provenance, promoted=verdict.passed, reason=verdict.reason
         )
         for number, (_, result) in measured.items():
             results.store(connection, number, "comparison", [result])

@@ -10,7 +10,7 @@ import sys
 from rich.console import Console
 
 from apfsba.cli.views.report import history
-from apfsba.daemon.reports import report
+from apfsba.operations.reports import report
 from apfsba.storage.database import Database
 
 console = Console(record=True, width=80, file=io.StringIO(), markup=False, highlight=False)

@@ -3,7 +3,7 @@
 import csv
 import sys
 
-from apfsba.corpus.example import generate
+from apfsba.simulation.synthetic import generate
 
 rows = csv.writer(sys.stdout)
 rows.writerow(["call", "who", "acts"])

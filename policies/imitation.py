@@ -8,12 +8,12 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Derived, Flags, Ints, Options
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SYSTEM, USER
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 from apfsba.policies import network
 from apfsba.policies.policy import Policy
 
@@ -52,7 +52,7 @@ class _Features:
         return np.hstack(columns)
 
 
-def _fit(calls: Calls) -> dict[str, Any]:
+def _fit(calls: Dialogues) -> dict[str, Any]:
     """A predictor as plain values, which name acts by their text."""
     if not calls:
         raise InputError("the dialogues behind this version were forgotten, so no predictor can be fitted to it")
@@ -80,7 +80,7 @@ def _fit(calls: Calls) -> dict[str, Any]:
 class Predictor:
     def __init__(self, model: Model) -> None:
         if "imitation" not in model.fitted:
-            model.fitted["imitation"] = _fit(model.calls())
+            model.fitted["imitation"] = _fit(model.logs())
         fitted, space = model.fitted["imitation"], model.space
         self._features = _Features(space, fitted["acts"])
         self._weights = [np.array(layer, np.float64) for layer in fitted["thousandths"]]

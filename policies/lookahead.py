@@ -35,11 +35,11 @@ def prompt_keys(states: Parts) -> Ints:
 
 class Lookahead:
     def __init__(self, model: Model) -> None:
-        self._space, self._world = model.space, model.interpolated
-        self._logged = Interpolated(model.manager.real_part(self._had_choice), model.gates)
-        logged, world = self._logged.table, self._world.table
+        self._space, self._user_model = model.space, model.interpolated
+        self._logged = Interpolated(model.manager.real_part(self._had_choice), model.mixing)
+        logged, user_model = self._logged.table, self._user_model.table
         self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
-        self._heard = world.only(world.entries.value > _NEGLIGIBLE / 4)
+        self._heard = user_model.only(user_model.entries.value > _NEGLIGIBLE / 4)
         self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
 
     def choices(self, states: Parts) -> Moves:
@@ -62,23 +62,23 @@ class Lookahead:
 
     def impositions(self, states: Parts) -> Moves:
         """The backend's symbols, with their probabilities."""
-        options = mix(self._space, self._imposed, *self._world.mixture_at(states))
+        options = mix(self._space, self._imposed, *self._user_model.mixture_at(states))
         return self._moves(states, options.where(options.value > _NEGLIGIBLE))
 
     def replies(self, prompts: Parts) -> tuple[Options, Ints]:
         """The user's symbols with their probabilities, and the key of the state that each leads to, or -1."""
-        options = mix(self._space, self._heard, *self._world.mixture_at(prompts))
+        options = mix(self._space, self._heard, *self._user_model.mixture_at(prompts))
         # An ending is kept however rare, since it is the risk that a plan is about.
         options = options.where((options.value > _NEGLIGIBLE) | (options.symbol == END)).normalised()
         going, keys = options.symbol != END, np.full(len(options.symbol), -1)
         keys[going] = self._space.after(prompts.at(options.owner[going]), options.symbol[going]).key()
         return options, keys
 
-    def doubt(self, prompts: Parts) -> Floats:
+    def uncertainty(self, prompts: Parts) -> Floats:
         """1/√n for the real turns behind the user model at each prompt, averaged over the views that it mixes."""
-        rows, weights = self._world.mixture_at(prompts)
-        doubt: Floats = (weights / np.sqrt(self._world.table.totals[rows])).sum(axis=1)
-        return doubt
+        rows, weights = self._user_model.mixture_at(prompts)
+        uncertainty: Floats = (weights / np.sqrt(self._user_model.table.totals[rows])).sum(axis=1)
+        return uncertainty
 
     def _had_choice(self, states: Ints) -> Flags:
         """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on callers."""

@@ -7,10 +7,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from apfsba import limits
 from apfsba.automaton.arrays import Floats, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.transitions import Transitions
-from apfsba.corpus import limits
 from apfsba.policies import path_values
 from apfsba.policies.policy import EdgePolicy, Parameter
 

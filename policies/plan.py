@@ -27,7 +27,7 @@ class _Links(NamedTuple):
 
     target: Ints  # A planned prompt, or -1 for an ending, where `values` is 0.
     bonus: Floats
-    doubt: Floats
+    uncertainty: Floats
 
 
 class Plan(Policy):
@@ -60,13 +60,13 @@ class _Solution:
         self._order = np.append(self._order, self._prompts.add(self._reached(logged, visits)))
         planned = Parts.of(self._prompts.keys.used)
         self._nearest = Candidates(self._space, planned.at(self._order), 1)
-        self._doubts = np.append(caution * self._ahead.doubt(planned), 0)
+        self._uncertainties = np.append(caution * self._ahead.uncertainty(planned), 0)
         self._solve(planned, self._order[: len(logged)], visits)
 
     def scores(self, states: Parts) -> Options:
         choices = self._ahead.choices(states)
-        target, bonus, doubt = self._links(states, choices)
-        return choices.options._replace(value=self._values[target] + bonus - self._risk * doubt)
+        target, bonus, uncertainty = self._links(states, choices)
+        return choices.options._replace(value=self._values[target] + bonus - self._risk * uncertainty)
 
     def _top(self, keys: Ints, weights: Floats | Ints, most: int) -> tuple[Ints, Floats]:
         """The distinct prompts of most weight, heaviest first and then in sorted order."""
@@ -102,7 +102,7 @@ class _Solution:
         target = np.full(len(going), -1)
         bonus = self._space.completed[states.attributes[moves.options.owner]].astype(np.float64)
         target[going], bonus[going] = planned[places], -loss[places]
-        return _Links(target, bonus, self._doubts[target] - self._loyalty * np.log(moves.options.value))
+        return _Links(target, bonus, self._uncertainties[target] - self._loyalty * np.log(moves.options.value))
 
     def _solve(self, prompts: Parts, logged: Ints, visits: Floats) -> None:
         replies, places, states = self._exchange(prompts)
@@ -129,4 +129,4 @@ class _Solution:
 
         # Doubts weigh in proportion to what there is to lose, so that one setting suits easy and hard tasks.
         self._risk = round(1 - float(np.average(iterate(chosen.bonus)[logged], weights=visits)), 6)
-        self._values = iterate(chosen.bonus - self._risk * chosen.doubt)
+        self._values = iterate(chosen.bonus - self._risk * chosen.uncertainty)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 from apfsba.policies.imitation import Imitation
 from apfsba.policies.learned import LearnedAutomaton
 from apfsba.policies.local import MaximumProbability, RandomSampling

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from apfsba import limits
 from apfsba.automaton.model import Model
-from apfsba.corpus import limits
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import BATCH, Simulator
 from apfsba.simulation.users import Users

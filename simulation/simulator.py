@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from apfsba import limits
 from apfsba.automaton.alphabet import SILENCE
 from apfsba.automaton.arrays import Flags, Ints, bounds_of
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.space import START, Space
-from apfsba.corpus import limits
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.manager import Manager
-from apfsba.simulation.shortcuts import Shortcuts
+from apfsba.simulation.sample_cache import SampleCache
 from apfsba.simulation.speakers import System
 from apfsba.simulation.users import Users
 
@@ -30,10 +30,10 @@ class Batch:
     passed: Flags  # (dialogue,) The quality metric QM.
     steps: list[tuple[Ints, Ints]]  # If traced, for each turn: the dialogues that took it, and their edges.
 
-    def calls(self) -> Calls:
+    def dialogues(self) -> Dialogues:
         """A traced batch, dialogue by dialogue. One that was cut ends with the turn that went past the limit."""
         owners, edges = map(np.concatenate, zip(*self.steps, strict=True))
-        return Calls(self.space, edges[np.argsort(owners, kind="stable")], bounds_of(owners, len(self.finals)))
+        return Dialogues(self.space, edges[np.argsort(owners, kind="stable")], bounds_of(owners, len(self.finals)))
 
 
 class Simulator:
@@ -45,7 +45,7 @@ class Simulator:
     def __init__(self, manager: Manager, users: Users) -> None:
         self._space, self._remembers = manager.model.space, manager.remembers
         self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
-        self._speakers = Shortcuts(System(manager, users.world)), users.caller
+        self._speakers = SampleCache(System(manager, users.user_model)), users.caller
 
     def run(self, dialogues: int, seed: Sequence[int], traced: int = 0) -> Iterator[Batch]:
         """Simulate in batches, and trace those that hold the first `traced` dialogues."""

@@ -43,10 +43,10 @@ class Caller:
 
     remembers = False
 
-    def __init__(self, world: Smoothed) -> None:
-        self.space, self._world = world.space, world
-        self._components, self._symbols = _StateDraws(world.space), Draws()
-        self._symbols.add(world.table.entries)
+    def __init__(self, user_model: Smoothed) -> None:
+        self.space, self._user_model = user_model.space, user_model
+        self._components, self._symbols = _StateDraws(user_model.space), Draws()
+        self._symbols.add(user_model.table.entries)
 
     def say(self, states: Ints, points: Ints, past: Ints | None) -> tuple[Ints, Ints]:
         components = self._components.at(states, points, self._mixture)
@@ -55,7 +55,7 @@ class Caller:
         return self._symbols.outcomes.data.take(entries), entries
 
     def _mixture(self, states: Ints) -> Options:
-        rows, weights = self._world.mixture(states)
+        rows, weights = self._user_model.mixture(states)
         used = weights.nonzero()
         return Options(used[0], rows[used], weights[used])
 
@@ -63,10 +63,10 @@ class Caller:
 class System:
     """The backend's acts, as often as the user model has them at the state, and otherwise the manager's choice."""
 
-    def __init__(self, manager: Manager, world: Smoothed) -> None:
-        self.space, self.remembers = world.space, manager.remembers
-        self._manager, self._world, self._draws = manager, world, _StateDraws(world.space)
-        self._backend = world.table.only(self.space.imposed[world.table.entries.symbol])
+    def __init__(self, manager: Manager, user_model: Smoothed) -> None:
+        self.space, self.remembers = user_model.space, manager.remembers
+        self._manager, self._user_model, self._draws = manager, user_model, _StateDraws(user_model.space)
+        self._backend = user_model.table.only(self.space.imposed[user_model.table.entries.symbol])
 
     def say(self, states: Ints, points: Ints, past: Ints | None) -> tuple[Ints, Ints]:
         if self.remembers:
@@ -81,7 +81,7 @@ class System:
         choices = self._manager.decide(states, past).choices
         if not self._backend.entries.symbol.size:
             return choices
-        rows, weights = self._world.mixture(states)
+        rows, weights = self._user_model.mixture(states)
         listening = ~self.space.hangs_up[self.space.parts(states).user]
         imposed = mix(self.space, self._backend, rows, weights * listening[:, None])
         left = np.maximum(1 - np.bincount(imposed.owner, imposed.value, len(states)), 0)

@@ -3,28 +3,28 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.distributions import Smoothed
 from apfsba.automaton.model import Model
-from apfsba.corpus.settings import Settings
-from apfsba.simulation.shortcuts import Shortcuts
+from apfsba.automaton.settings import Settings
+from apfsba.simulation.sample_cache import SampleCache
 from apfsba.simulation.speakers import Caller
 
 
 @dataclass(frozen=True, eq=False)
 class Users:
-    world: Smoothed
-    calls: Calls | None = None  # Given for held-out users, whose intervals allow for how few calls there are.
+    user_model: Smoothed
+    logs: Dialogues | None = None  # Given for held-out users, whose intervals allow for how few calls there are.
 
     @staticmethod
     def training(model: Model) -> "Users":
-        return model.from_real("users", lambda: Users(model.world))
+        return model.from_real("users", lambda: Users(model.user_model))
 
     @staticmethod
-    def held_out(settings: Settings, calls: Calls) -> "Users":
+    def held_out(settings: Settings, calls: Dialogues) -> "Users":
         """Users modelled on these calls and nothing else."""
-        return Users(Model.of(settings, calls, calls).world, calls)
+        return Users(Model.of(settings, calls, calls).user_model, calls)
 
     @cached_property
-    def caller(self) -> Shortcuts:
-        return Shortcuts(Caller(self.world))
+    def caller(self) -> SampleCache:
+        return SampleCache(Caller(self.user_model))

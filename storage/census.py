@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Subquery, case, func, select
 
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.roles import HELD_OUT
+from apfsba.errors import InputError, excerpt
 from apfsba.storage import pointers
 from apfsba.storage.dialogues import among, numbers_of, takes_of
 from apfsba.storage.schema import dialogues, imports, takes

@@ -12,7 +12,7 @@ def of(*values: object) -> str:
     return blake2b(ascii(values).encode(), digest_size=16).hexdigest()
 
 
-def seal(connection: Connection, version: int) -> str:
+def of_row(connection: Connection, version: int) -> str:
     """Of a version's own row, apart from the parent and the backlog, which pruning changes."""
     return of(*connection.exec_driver_sql(f"SELECT {_SEALED} FROM versions WHERE id = ?", (version,)).one())
 

@@ -10,7 +10,7 @@ from apfsba.automaton.counts import Automaton
 from apfsba.automaton.space import Parts, Space
 from apfsba.storage import checksums, names
 from apfsba.storage.rows import replay
-from apfsba.storage.schema import SYMBOL_BITS
+from apfsba.storage.schema import STORED_SYMBOL_BITS
 
 MODEL, STATE, SYMBOL, COUNTS = range(4)
 """The columns of the (row, 5) arrays here, which are sorted as the table's key is. Counts are real, then simulated."""
@@ -20,7 +20,7 @@ _VERSION_COST = 20  # Replaying a version costs about as much as this many rows.
 
 
 def _unpack(states: Ints) -> Parts:
-    return Parts.of(states, SYMBOL_BITS)
+    return Parts.of(states, STORED_SYMBOL_BITS)
 
 
 def _sorted(rows: Ints) -> Ints:
@@ -77,7 +77,9 @@ def encode(connection: Connection, *automata: Automaton) -> Ints:
     symbol, attribute = np.zeros(len(space.alphabet), np.int64), np.zeros(len(space.attribute_sets), np.int64)
     symbol[used] = names.store_symbols(connection, space.alphabet, used.tolist())
     attribute[sets] = names.store_attributes(connection, [space.task.names(space.attribute_sets[i]) for i in sets])
-    states = Parts(parts.turn, symbol[parts.system], symbol[parts.user], attribute[parts.attributes]).key(SYMBOL_BITS)
+    states = Parts(parts.turn, symbol[parts.system], symbol[parts.user], attribute[parts.attributes]).key(
+        STORED_SYMBOL_BITS
+    )
     totals = [np.column_stack([one.real[at], one.simulated[at]]) for one, at in zip(automata, edges, strict=True)]
     models = np.arange(len(edges)).repeat(list(map(len, edges)))
     return _sorted(np.column_stack([models, states, symbol[said], np.concatenate(totals)]))

@@ -46,7 +46,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def rehearse(self) -> Iterator[Connection]:
+    def dry_run(self) -> Iterator[Connection]:
         """A `write` block that is always undone, in which to read the database as a change would leave it."""
         with self.write() as connection:
             yield connection

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, select, type_coerce, update
 
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
+from apfsba.errors import InputError, excerpt
 from apfsba.storage import pointers
 from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
@@ -21,7 +21,7 @@ class Stored(NamedTuple):
     role: str
     group: str  # Dialogues that share it stay together in any split.
     success: bool | None
-    founding: bool  # Whether `init` read it, which spares it the task's rule.
+    from_init: bool  # Whether `init` read it, which spares it the task's rule.
     symbols: str  # A JSON list of stored symbol numbers.
     merged: bool  # Whether the manager has it. Only `taken` knows.
 

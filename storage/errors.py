@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full; nothing was stored",

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, insert
 
 from apfsba.automaton.alphabet import Alphabet
+from apfsba.automaton.settings import Settings
 from apfsba.corpus.coverage import Coverage, cover
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
-from apfsba.corpus.errors import excerpt
 from apfsba.corpus.roles import DEFAULT_SPLIT, HELD_OUT, assign_role
-from apfsba.corpus.settings import Settings
-from apfsba.corpus.task import Task, counted_turns
+from apfsba.errors import excerpt
 from apfsba.storage import examples, names, pointers
 from apfsba.storage.errors import ConflictError
 from apfsba.storage.schema import imports
+from apfsba.tasks.task import Task, counted_turns
 
 _AT_ONCE = 500
 _INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, success, served_by, completed,

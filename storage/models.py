@@ -11,7 +11,7 @@ from sqlalchemy import Connection, insert, select
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.storage import checksums, counts, dialogues, names, schema, versions
@@ -20,7 +20,7 @@ from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
 from apfsba.storage.versions import Name, Version
 
-FITTED_CALLS = 5_000
+FITTED_DIALOGUES = 5_000
 """Whatever is fitted to whole calls, and not counted, sees the latest so many that its model has."""
 
 
@@ -80,10 +80,10 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
     manager, user, failed = counts.decode(connection, rows, space)
 
     @cache
-    def behind_manager() -> Calls:
+    def behind_manager() -> Dialogues:
         with database.read() as later:
-            merged = [one for one in dialogues.taken(later, version.id, FITTED_CALLS) if one.merged]
-            return calls(later, space, merged[-FITTED_CALLS:])
+            merged = [one for one in dialogues.taken(later, version.id, FITTED_DIALOGUES) if one.merged]
+            return encode(later, space, merged[-FITTED_DIALOGUES:])
 
     return Model(version.settings, manager, user, failed, behind_manager, fitted)
 
@@ -95,7 +95,7 @@ def open_version(database: Database, name: Name = None) -> tuple[Version, Model]
         return version, load(database, connection, version)
 
 
-def calls(connection: Connection, space: Space, stored: Sequence[Stored]) -> Calls:
+def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Dialogues:
     """Stored dialogues as paths through a space."""
     symbol, texts = names.read_symbols(connection, space.alphabet), [one.symbols[1:-1] for one in stored]
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
@@ -105,4 +105,4 @@ def calls(connection: Connection, space: Space, stored: Sequence[Stored]) -> Cal
         raise damaged("a stored dialogue") from None
     if len(said) != lengths.sum() or (said <= END).any():
         raise damaged("a stored dialogue")
-    return Calls.walk(space, said, lengths)
+    return Dialogues.walk(space, said, lengths)

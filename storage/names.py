@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from sqlalchemy import Connection, select
 
+from apfsba import limits
 from apfsba.automaton.alphabet import END, Alphabet
 from apfsba.automaton.arrays import Ints
-from apfsba.corpus import limits
 from apfsba.corpus.acts import split_act, symbol
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 from apfsba.storage.errors import damaged
 from apfsba.storage.schema import attributes, symbols
 

@@ -8,10 +8,10 @@ from sqlalchemy import Connection, select
 
 from apfsba.storage import checksums
 from apfsba.storage.errors import damaged_version
-from apfsba.storage.schema import SYMBOL_BITS, counts, versions
+from apfsba.storage.schema import STORED_SYMBOL_BITS, counts, versions
 from apfsba.storage.versions import Version, ancestry
 
-_SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
+_SYMBOL_MASK = (1 << STORED_SYMBOL_BITS) - 1
 
 
 def replay(connection: Connection, version: int) -> Iterator[tuple[int, ...]]:
@@ -29,7 +29,9 @@ def require_sound(connection: Connection, version: Version) -> None:
     except (TypeError, struct.error):
         raise damaged_version(version.id) from None
     states = {row[1] for row in rows}
-    symbols = {row[2] for row in rows} | {state >> at & _SYMBOL_MASK for state in states for at in (1, SYMBOL_BITS + 1)}
-    attributes = {state >> 2 * SYMBOL_BITS + 1 for state in states}
+    symbols = {row[2] for row in rows} | {
+        state >> at & _SYMBOL_MASK for state in states for at in (1, STORED_SYMBOL_BITS + 1)
+    }
+    attributes = {state >> 2 * STORED_SYMBOL_BITS + 1 for state in states}
     if checksums.content(connection, version.task, version.fit, packed, symbols, attributes) != version.checksum:
         raise damaged_version(version.id)

@@ -21,9 +21,9 @@ from sqlalchemy import (
 
 REVISION = "0002"
 APPLICATION_ID = 0x41504642
-SYMBOL_BITS = 20
+STORED_SYMBOL_BITS = 20
 """A state's id packs its parts, each symbol in this many bits, so that counts load without a join."""
-PACKED_STATE = f"id = ((attributes << {SYMBOL_BITS} | system) << {SYMBOL_BITS} | user) << 1 | turn"
+PACKED_STATE = f"id = ((attributes << {STORED_SYMBOL_BITS} | system) << {STORED_SYMBOL_BITS} | user) << 1 | turn"
 
 metadata = MetaData(
     naming_convention={

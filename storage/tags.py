@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy import Connection, delete, insert, select
 
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 from apfsba.storage.schema import tags
 
 _NAME = re.compile(r"[^\W\d_][\w.-]{0,63}")

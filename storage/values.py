@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from apfsba.corpus.acts import split_act
-from apfsba.corpus.task import Task
 from apfsba.storage import pointers, versions
 from apfsba.storage.dialogues import takes_of
 from apfsba.storage.schema import dialogues, imports, symbols, takes
+from apfsba.tasks.task import Task
 
 
 class Lacking(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy import CTE, ColumnElement, Connection, cast, func, insert, select, update
 
-from apfsba.corpus.errors import excerpt
-from apfsba.corpus.settings import PAPER_POLICIES, Settings
-from apfsba.corpus.task import Task
-from apfsba.corpus.task_file import parse_task
+from apfsba.automaton.settings import PAPER_POLICIES, Settings
+from apfsba.errors import excerpt
 from apfsba.storage import checksums, pointers, tags
 from apfsba.storage.errors import UnknownVersionError, damaged, damaged_version
 from apfsba.storage.schema import tasks, versions
+from apfsba.tasks.file import parse_task
+from apfsba.tasks.task import Task
 
 Name = int | str | None
 """A version's number or tag, or None for the active one."""
@@ -32,17 +32,16 @@ class Version:
     fit: int
     backlog: int
     checksum: str
-    seal: str
     states: int
     edges: int
     simulated: int
-    making: dict[str, Any]
+    provenance: dict[str, Any]
     users: dict[str, dict[str, Any]]
 
     @property
     def policies(self) -> tuple[str, ...]:
         """The configurations for the versions that follow. The default set of release 0.1.0 gives way to today's."""
-        listed = tuple(self.making["policies"])
+        listed = tuple(self.provenance["policies"])
         was_default = self.settings.settled is None and listed == (*PAPER_POLICIES, "plan")
         return self.settings.policies if was_default and not self.settings.paper else listed
 
@@ -51,21 +50,23 @@ def _read(connection: Connection, number: int) -> Version | None:
     stored = connection.scalar(select(versions.c.seal).where(versions.c.id == number))
     if stored is None:
         return None
-    if stored != checksums.seal(connection, number):
+    if stored != checksums.of_row(connection, number):
         raise damaged_version(number)
     row = connection.execute(select(versions).where(versions.c.id == number)).one()
     # Release 0.1.0 had no `settled`, and its versions keep their answers.
     values: dict[str, Any] = {**row._asdict(), "settings": Settings(**{"settled": None} | row.settings)}
+    values["provenance"] = values.pop("making")
+    del values["seal"]
     return Version(**values)
 
 
-def add(connection: Connection, root: int | None, **columns: Any) -> Version:
+def add(connection: Connection, root: int | None, provenance: dict[str, Any], **columns: Any) -> Version:
     """Store a version's row. With no `root` it begins a line."""
-    added = insert(versions).values(root=0, seal="", **columns).returning(versions.c.id)
+    added = insert(versions).values(root=0, seal="", making=provenance, **columns).returning(versions.c.id)
     number = connection.execute(added).scalar_one()
     change = update(versions).where(versions.c.id == number)
     connection.execute(change.values(root=root or number))
-    connection.execute(change.values(seal=checksums.seal(connection, number)))
+    connection.execute(change.values(seal=checksums.of_row(connection, number)))
     return get(connection, number)
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from apfsba.automaton.settings import Settings
 from apfsba.cli.main import main
-from apfsba.corpus.example import generate
-from apfsba.corpus.settings import Settings
-from apfsba.corpus.task_file import load_task
-from apfsba.daemon import founding
 from apfsba.daemon.options import SessionOptions
+from apfsba.operations import init
+from apfsba.simulation.synthetic import generate
+from apfsba.tasks.file import load_task
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
@@ -40,7 +40,7 @@ def shared():
 def _founded(tmp_path_factory):
     path = tmp_path_factory.mktemp("founded") / "apfsba.db"
     options = SessionOptions(policies=("mp", "rs"), evaluation=300)
-    founding.init(path, generate(200), load_task("bus"), Settings(), options, source="synthetic")
+    init.init(path, generate(200), load_task("bus"), Settings(), options, source="synthetic")
     return path
 
 

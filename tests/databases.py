@@ -11,14 +11,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 from apfsba import migrations
+from apfsba.automaton.settings import Settings
 from apfsba.corpus.dialogue import Dialogue
-from apfsba.corpus.example import generate
-from apfsba.corpus.settings import Settings
-from apfsba.corpus.task_file import load_task, parse_task
-from apfsba.daemon import founding
 from apfsba.daemon.options import SessionOptions
+from apfsba.operations import init
+from apfsba.simulation.synthetic import generate
 from apfsba.storage import models, schema, verify
 from apfsba.storage.database import Database
+from apfsba.tasks.file import load_task, parse_task
 
 TASK = """name = "tiny"
 max_turns = 20
@@ -57,13 +57,13 @@ def write(path, dialogues):
 
 def found(path="apfsba.db", dialogues=None, task=TASK):
     dialogues = dialogues or [call("a"), call("b"), call("c", completes=False)]
-    founding.init(path, dialogues, parse_task(task), Settings(), QUICK, source="first.jsonl")
+    init.init(path, dialogues, parse_task(task), Settings(), QUICK, source="first.jsonl")
     return Database(path)
 
 
 def synthetic(path="apfsba.db", calls=60):
     """Bus enquiries, all for training, which keeps sessions quick."""
-    founding.init(path, generate(calls), load_task("bus"), Settings.of(split={"train": 100}), QUICK, source="synthetic")
+    init.init(path, generate(calls), load_task("bus"), Settings.of(split={"train": 100}), QUICK, source="synthetic")
     return Database(path)
 
 

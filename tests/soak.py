@@ -27,8 +27,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A fork would lose its thre
 from databases import QUICKLY, column, dump, exports, faults, later_release, synthetic, write
 
 from apfsba.cli.main import build_parser, main
-from apfsba.corpus.example import generate
-from apfsba.daemon import control, upkeep
+from apfsba.daemon import ingestion
+from apfsba.operations import control, upkeep
+from apfsba.simulation.synthetic import generate
 from apfsba.storage import models
 from apfsba.storage.database import Database
 
@@ -144,7 +145,7 @@ class Soak:
         calls = self.new_calls(10)
         acknowledged, names = self.run("ingest", "ingest", write("more.jsonl", calls)), {one.id for one in calls}
         done = bool(acknowledged or names & self.stored())
-        assert control.ingest(self.database, calls)["duplicates"] == len(calls) * done  # As a user would try again.
+        assert ingestion.ingest(self.database, calls)["duplicates"] == len(calls) * done  # As a user would try again.
         self.names |= names
         return done
 

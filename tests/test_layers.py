@@ -8,19 +8,23 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
-MODEL = {"corpus", "automaton"}
-LIBRARY = MODEL | {"policies", "simulation", "storage", "migrations", "daemon"}
-MAY_IMPORT = {
-    "corpus": set(),
-    "automaton": {"corpus"},
-    "policies": MODEL,
-    "simulation": MODEL | {"policies"},
-    "storage": MODEL | {"migrations"},
-    "migrations": MODEL | {"storage"},
-    "daemon": LIBRARY,
-    "api": LIBRARY,
-    "cli": LIBRARY | {"api"},
-}
+LAYERS = (
+    {"errors", "limits", "progress"},
+    {"corpus"},
+    {"tasks"},
+    {"automaton"},
+    {"policies"},
+    {"simulation"},
+    {"evaluation"},
+    {"storage", "migrations"},
+    {"daemon"},
+    {"serving", "api"},
+    {"operations"},
+    {"cli"},
+)
+MAY_IMPORT = {name: set().union(*LAYERS[: place + 1]) for place, layer in enumerate(LAYERS) for name in layer}
+for name in ("storage", "migrations"):
+    MAY_IMPORT[name] -= {"policies", "simulation", "evaluation"}
 UNSHIPPED = {"tests", "benchmarks", "examples"}
 
 
@@ -51,7 +55,7 @@ def test_folders_import_only_what_the_table_allows():
         for pattern in (f"{layer}.py", f"{layer}/**/*.py")
         for path in sorted(ROOT.glob(pattern))
     ]
-    assert {layer for layer, _ in files} >= LIBRARY | {"cli"}
+    assert {layer for layer, _ in files} == MAY_IMPORT.keys()
     found = [
         f"{path}:{line} imports {name}"
         for layer, path in files
@@ -74,7 +78,7 @@ def test_the_table_covers_all_that_is_installed():
         ("from apfsba.api import Conversation", True),
         ("def late():\n    from apfsba.cli.main import main", True),
         ("if TYPE_CHECKING:\n    from ..simulation import users", True),
-        ("from corpus.task import Task", True),
+        ("from tasks.task import Task", True),
         ("import benchmarks", True),
         ("from apfsba.automaton.space import Space", False),
         ("from . import paths", False),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from databases import call, exports, heard, synthetic
 
-from apfsba.daemon import control
+from apfsba.daemon import ingestion
 from apfsba.storage.database import Database
 
 TESTS = Path(__file__).resolve().parent
@@ -21,7 +21,7 @@ def test_each_promise_names_a_test():
 
 def test_the_commands_run_in_turn_and_the_backup_restores(cli):
     database = synthetic(calls=20)
-    control.ingest(database, [call("unwanted")], "second.jsonl")
+    ingestion.ingest(database, [call("unwanted")], "second.jsonl")
     before = exports(database)
     for command in re.findall(r"^apfsba (.*)", PAGE, re.MULTILINE):
         cli(*shlex.split(command, comments=True))

@@ -1,13 +1,17 @@
 """Small tasks and models, written as text."""
 
+import json
+
 import numpy as np
 from hypothesis import strategies as st
 
-from apfsba.automaton.calls import Calls
+from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
+from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
-from apfsba.corpus.settings import Settings
-from apfsba.corpus.task_file import parse_task
+from apfsba.corpus.dialogue import Dialogue
+from apfsba.policies.manager import Manager
+from apfsba.tasks.file import parse_task
 
 ORDERING = """
 max_turns = 20
@@ -35,18 +39,18 @@ def allows(task, acts, attributes):
     return not any(guard.condition.unmet(attributes) and guard.acts.match(acts) for guard in task.guards)
 
 
-def calls_of(space, texts):
-    return Calls.of(space, map(turns, texts))
+def dialogues_of(space, texts):
+    return Dialogues.of(space, map(turns, texts))
 
 
 def model_of(manager, user=None, task=ORDERING, paper=True, **settings):
     space = Space(parse_task(task))
-    return Model.of(Settings.of(paper, **settings), calls_of(space, manager), calls_of(space, user or manager))
+    return Model.of(Settings.of(paper, **settings), dialogues_of(space, manager), dialogues_of(space, user or manager))
 
 
 def state_after(model, text):
     """A one-state batch, and its (1, turn) past."""
-    edges = calls_of(model.space, [text]).edges
+    edges = dialogues_of(model.space, [text]).edges
     return model.space.ends(edges[-1:])[0], edges[None, :-1]
 
 
@@ -54,6 +58,15 @@ def named(model, options):
     """One state's options as a dict, with symbols written as `turns` reads them."""
     words = ["+".join(model.space.alphabet.acts(symbol)) if symbol else "END" for symbol in options.symbol]
     return dict(zip(words, np.round(options.value, 9).tolist(), strict=True))
+
+
+def said(model, policy, text):
+    return set(named(model, Manager(model, policy).decide(*state_after(model, text)).choices))
+
+
+def write(path, labelled):
+    records = (Dialogue(turns(text), success=label).to_record() for text, label in labelled)
+    path.write_text("\n".join(map(json.dumps, records)))
 
 
 _EXCHANGE = st.tuples(

@@ -29,14 +29,14 @@ def demo(args: Namespace) -> None:
     on learning.
     """
     from apfsba.cli.views import report
-    from apfsba.daemon import demonstration, reports
+    from apfsba.operations import demo, reports
 
     path = arguments.database_path(args, "apfsba-demo.db")
     log_to_stderr()
     note(f"Learning from synthetic bus enquiries in {path}")
     with progress_bar() as progress:
-        database = demonstration.prepare(path, progress)
-    demonstration.run_sessions(database)
+        database = demo.prepare(path, progress)
+    demo.run_sessions(database)
     result = reports.report(database)
     show(args, result, lambda _: [*report.history(result), *report.next_steps(result, _program(), path)])
 
@@ -49,7 +49,7 @@ def _program() -> str:
 
 def example(args: Namespace) -> None:
     """Print synthetic bus enquiries as JSON Lines, for the task bus."""
-    from apfsba.corpus.example import generate
+    from apfsba.simulation.synthetic import generate
 
     for dialogue in generate(args.calls, args.seed, habits=args.habits, rich=args.rich):
         print(json.dumps(dialogue.to_record()))

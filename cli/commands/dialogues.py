@@ -39,7 +39,7 @@ def _dashed(text: str) -> str:
 def dialogues(args: Namespace) -> None:
     """List the real dialogues and imports, or queue set-aside dialogues again."""
     from apfsba.cli.views import dialogues as views
-    from apfsba.daemon import control
+    from apfsba.operations import control
 
     database = arguments.open_database(args)
     if args.requeue is not None:
@@ -56,10 +56,10 @@ def forget(args: Namespace) -> None:
     is held by a rollback is replaced only if it counted them.
     """
     from apfsba.cli.views import dialogues as views
-    from apfsba.daemon import remaking
+    from apfsba.operations import rebuild
 
     with progress_bar() as progress:
-        result = remaking.forget(
+        result = rebuild.forget(
             arguments.open_database(args), args.ids, args.imports, arguments.evaluation(args), progress
         )
     show(args, result, views.forget)
@@ -72,11 +72,11 @@ def rebuild(args: Namespace) -> None:
     is held by a rollback stays active.
     """
     from apfsba.cli.views import dialogues as views
-    from apfsba.corpus.task_file import load_task
-    from apfsba.daemon import remaking
+    from apfsba.operations import rebuild
+    from apfsba.tasks.file import load_task
 
     with progress_bar() as progress:
-        result = remaking.rebuild(
+        result = rebuild.rebuild(
             arguments.open_database(args),
             load_task(args.task),
             files.read_files(args, progress) if args.files else (),

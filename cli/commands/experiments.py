@@ -9,7 +9,7 @@ from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import note, progress_bar, show
 
 if TYPE_CHECKING:
-    from apfsba.simulation.sweeping.grid import Grid
+    from apfsba.evaluation.sweeps.grid import Grid
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +40,7 @@ def _add_grid(parser: ArgumentParser) -> None:
 
 
 def _grid(args: Namespace, copies: int) -> "Grid":
-    from apfsba.simulation.sweeping.grid import Grid
+    from apfsba.evaluation.sweeps.grid import Grid
 
     return Grid.parse(args.policy or ("mpp", "ap", "tcp"), args.depths, args.betas, copies)
 
@@ -51,8 +51,8 @@ def sweep(args: Namespace) -> None:
     Cells are stored as they finish, and a rerun skips them. The best are measured again with a fresh seed.
     """
     from apfsba.cli.views import sweep as views
-    from apfsba.daemon import sweeps
-    from apfsba.simulation.sweeping.workers import Workers
+    from apfsba.evaluation.sweeps.workers import Workers
+    from apfsba.operations import sweeps
 
     grid, workers = _grid(args, len(args.version) or 1), Workers(args.jobs, args.cluster)
     database = arguments.open_database(args)
@@ -69,9 +69,9 @@ def reproduce(args: Namespace) -> None:
     from importlib.util import find_spec
 
     from apfsba.cli.views import paper, paper_csv
-    from apfsba.corpus.task_file import load_task
-    from apfsba.daemon import reproduction
-    from apfsba.simulation.sweeping.workers import Workers
+    from apfsba.evaluation.sweeps.workers import Workers
+    from apfsba.operations import reproduction
+    from apfsba.tasks.file import load_task
 
     task, grid, workers = load_task(args.task), _grid(args, 2), Workers(args.jobs, args.cluster)
     if args.out:

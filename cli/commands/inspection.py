@@ -2,10 +2,11 @@
 
 from argparse import Namespace
 
+from apfsba import limits
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
+from apfsba.cli.json_output import as_json
 from apfsba.cli.output import progress_bar, show
-from apfsba.corpus import limits
 
 
 def register(commands: Commands) -> None:
@@ -35,7 +36,7 @@ def register(commands: Commands) -> None:
 def diff(args: Namespace) -> None:
     """Show what changed between two versions, and what it did to simulated TC and ADL."""
     from apfsba.cli.views import difference
-    from apfsba.daemon import inspection
+    from apfsba.operations import inspection
 
     database, names = arguments.open_database(args), (args.a, args.b)
     with progress_bar() as bar:
@@ -46,7 +47,7 @@ def diff(args: Namespace) -> None:
 def simulate(args: Namespace) -> None:
     """Print sample dialogues with simulated users."""
     from apfsba.cli.views import samples
-    from apfsba.daemon import inspection
+    from apfsba.operations import inspection
 
     options = args.version, args.policy, args.users, args.dialogues, args.seed, args.failures
     show(args, inspection.simulate(arguments.open_database(args), *options), samples.simulation)
@@ -57,10 +58,9 @@ def graph(args: Namespace) -> None:
 
     To draw it: apfsba graph | dot -Tsvg > graph.svg
     """
-    import json
 
     from apfsba.cli.views import dot
-    from apfsba.daemon import inspection
+    from apfsba.operations import inspection
 
     result = inspection.graph(arguments.open_database(args), args.version, args.model, args.edges)
-    print(json.dumps(result) if args.json else "\n".join(dot.graph(result)))
+    print(as_json(result) if args.json else "\n".join(dot.graph(result)))

@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
@@ -36,17 +36,11 @@ def _options(args: Namespace) -> SessionOptions:
 def learn(args: Namespace) -> None:
     """Run learning sessions now."""
     from apfsba.cli.views import changes
-    from apfsba.daemon.session import run_session
+    from apfsba.operations import learning
 
     database, options = arguments.open_database(args), replace(_options(args), allow_missing=args.allow_missing)
     with progress_bar() as progress:
-        outcomes = [run_session(database, options, progress) for _ in range(args.sessions)]
-    result = {
-        "version": outcomes[-1].version,
-        "simulated": sum(outcome.simulated for outcome in outcomes),
-        "merged": sum(outcome.merged for outcome in outcomes),
-        "sessions": [asdict(outcome) | {"summary": str(outcome)} for outcome in outcomes],
-    }
+        result = learning.learn(database, args.sessions, options, progress)
     show(args, result, changes.learn)
 
 

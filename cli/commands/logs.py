@@ -6,7 +6,7 @@ from argparse import Namespace
 from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Commands
 from apfsba.cli.output import note, progress_bar, show
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 
 def register(commands: Commands) -> None:
@@ -30,19 +30,19 @@ def register(commands: Commands) -> None:
 
 def init(args: Namespace) -> None:
     """Make a database and version 1 from logs."""
+    from apfsba.automaton.settings import Settings
     from apfsba.cli.views import changes
     from apfsba.cli.views.report import rule_warnings
     from apfsba.corpus.roles import parse_split
-    from apfsba.corpus.settings import Settings
-    from apfsba.corpus.task_file import load_task
-    from apfsba.daemon import founding, reports
+    from apfsba.operations import init, reports
+    from apfsba.tasks.file import load_task
 
     if not 0 <= args.weight <= 1_000_000:
         raise InputError(f"--lambda is {args.weight}, not a number from 0 to 1,000,000")
     settings = Settings.of(args.paper, args.split and parse_split(args.split), args.seed, args.weight)
     options = arguments.evaluation(args)
     with progress_bar() as progress:
-        result = founding.init(
+        result = init.init(
             arguments.database_path(args),
             files.read_files(args, progress),
             load_task(args.task),
@@ -61,10 +61,10 @@ def init(args: Namespace) -> None:
 def ingest(args: Namespace) -> None:
     """Queue more logs for the next session."""
     from apfsba.cli.views import changes
-    from apfsba.daemon import control
+    from apfsba.daemon import ingestion
 
     with progress_bar() as progress:
-        result = control.ingest(arguments.open_database(args), files.read_files(args, progress), files.source(args))
+        result = ingestion.ingest(arguments.open_database(args), files.read_files(args, progress), files.source(args))
     show(args, result, changes.ingest)
 
 

@@ -32,7 +32,7 @@ def register(commands: Commands) -> None:
 def status(args: Namespace) -> None:
     """Show the daemon, the pointers, the queue and the latest sessions."""
     from apfsba.cli.views import state
-    from apfsba.daemon import control
+    from apfsba.operations import control
 
     show(args, control.status(arguments.open_database(args)), state.status)
 
@@ -43,7 +43,7 @@ def report(args: Namespace) -> None:
     from rich.live import Live
 
     from apfsba.cli.views import report as views
-    from apfsba.daemon import reports
+    from apfsba.operations import reports
 
     fetch = partial(reports.report, arguments.open_database(args), args.version, args.last)
     view, result = views.version if args.version else views.history, fetch()
@@ -65,7 +65,7 @@ def report(args: Namespace) -> None:
 def evaluate(args: Namespace) -> None:
     """Measure a version with any policy and group of users."""
     from apfsba.cli.views import report as views
-    from apfsba.daemon.trials import evaluate_version
+    from apfsba.operations.measurement import evaluate_version
 
     database = arguments.open_database(args)
     with progress_bar() as progress:
@@ -76,7 +76,7 @@ def evaluate(args: Namespace) -> None:
 def score(args: Namespace) -> None:
     """Measure how well a version predicts the turns of real dialogues."""
     from apfsba.cli.views.score import scores
-    from apfsba.daemon.trials import score_version
+    from apfsba.operations.measurement import score_version
 
     with progress_bar() as progress:
         result = score_version(arguments.open_database(args), args.version, files.read_files(args, progress))

@@ -8,11 +8,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from apfsba import limits
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands, whole
 from apfsba.cli.output import log_to_stderr, show
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 if TYPE_CHECKING:
     from apfsba.api import Conversation
@@ -44,7 +44,7 @@ def serve(args: Namespace) -> None:
 
     It follows promotions and rollbacks as they happen. The page /docs describes the requests.
     """
-    from apfsba.daemon.serving import server
+    from apfsba.serving.http import server
 
     def announce(url: str, port: int) -> None:
         print(json.dumps({"url": url, "port": port}) if args.json else f"listening on {url}", flush=True)

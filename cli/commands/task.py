@@ -1,7 +1,6 @@
 """Commands that write and check a task."""
 
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 
 from apfsba.cli import files
@@ -26,7 +25,7 @@ def draft(args: Namespace) -> None:
     import json
 
     from apfsba.cli.output import plain
-    from apfsba.corpus.draft import draft_task
+    from apfsba.tasks.drafting.draft import draft_task
 
     name = plain(args.name or Path(args.files[0]).name.partition(".")[0].strip("- ") or "task")
     with progress_bar() as progress:
@@ -38,9 +37,9 @@ def draft(args: Namespace) -> None:
 def check(args: Namespace) -> None:
     """Show how a task judges logs, and whether a useless manager could satisfy it."""
     from apfsba.cli.views import task as views
-    from apfsba.corpus.task_check import check_task
-    from apfsba.corpus.task_file import load_task
+    from apfsba.tasks.check import check_task
+    from apfsba.tasks.file import load_task
 
     with progress_bar() as progress:
         result = check_task(load_task(args.task), files.read_files(args, progress), args.samples)
-    show(args, asdict(result), views.check)
+    show(args, result, views.check)

@@ -24,7 +24,7 @@ def register(commands: Commands) -> None:
 def backup(args: Namespace) -> None:
     """Copy the database, even while the daemon and the server run."""
     from apfsba.cli.views import upkeep as views
-    from apfsba.daemon import upkeep
+    from apfsba.operations import upkeep
 
     show(args, upkeep.backup(arguments.open_database(args), args.target), views.backup)
 
@@ -32,7 +32,7 @@ def backup(args: Namespace) -> None:
 def tag(args: Namespace) -> None:
     """Name a version, which also keeps it from being pruned."""
     from apfsba.cli.views import upkeep as views
-    from apfsba.daemon import upkeep
+    from apfsba.operations import upkeep
 
     database = arguments.open_database(args)
     result = upkeep.untag(database, args.name) if args.delete else upkeep.tag(database, args.name, args.version)
@@ -45,6 +45,6 @@ def prune(args: Namespace) -> None:
     Head, active, tagged versions, the roots of their lines and every real dialogue always stay.
     """
     from apfsba.cli.views import upkeep as views
-    from apfsba.daemon import upkeep
+    from apfsba.operations import upkeep
 
     show(args, upkeep.prune(arguments.open_database(args), args.keep, confirmed=args.yes), views.prune)

@@ -1,12 +1,12 @@
 """Commands that list, choose, export and check versions."""
 
-import json
 from argparse import Namespace
 
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Commands
+from apfsba.cli.json_output import as_json
 from apfsba.cli.output import progress_bar, show
-from apfsba.corpus.errors import InputError
+from apfsba.errors import InputError
 
 _LISTED = 20
 
@@ -22,11 +22,9 @@ def register(commands: Commands) -> None:
 def list_versions(args: Namespace) -> None:
     """List every version."""
     from apfsba.cli.views import state
-    from apfsba.storage import versions
+    from apfsba.operations import versions
 
-    with arguments.open_database(args).read() as connection:
-        listed = versions.listing(connection)
-    show(args, listed, state.versions)
+    show(args, versions.list_versions(arguments.open_database(args)), state.versions)
 
 
 def rollback(args: Namespace) -> None:
@@ -44,7 +42,7 @@ def promote(args: Namespace) -> None:
 
 def _move(args: Namespace, *, rollback: bool) -> None:
     from apfsba.cli.views import changes
-    from apfsba.daemon import control
+    from apfsba.operations import control
 
     show(args, control.move(arguments.open_database(args), args.version, rollback=rollback), changes.move)
 
@@ -54,18 +52,18 @@ def export(args: Namespace) -> None:
 
     Equal models give equal bytes.
     """
-    from apfsba.storage import models
+    from apfsba.operations import versions
 
-    print(json.dumps(models.open_version(arguments.open_database(args), args.version)[1].export()))
+    print(as_json(versions.export(arguments.open_database(args), args.version)))
 
 
 def verify(args: Namespace) -> None:
     """Check the file and every version's checksum."""
-    from apfsba.storage.verify import faults
+    from apfsba.operations import versions
 
-    with progress_bar() as progress, arguments.open_database(args).read() as connection:
-        found = list(faults(connection, lambda done, total: progress("checking versions", done, total)))
-    show(args, {"ok": not found, "faults": found}, lambda _: [] if found else ["The database is sound."])
-    if found:
+    with progress_bar() as progress:
+        result = versions.verify(arguments.open_database(args), progress)
+    show(args, result, lambda _: ["The database is sound."] if result.ok else [])
+    if found := result.faults:
         more = [f"and {len(found) - _LISTED:,} more, which --json lists"] * (len(found) > _LISTED)
         raise InputError("\n  ".join(["the database is damaged:", *found[:_LISTED], *more]))

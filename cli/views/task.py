@@ -1,11 +1,18 @@
 """How a task judges logged dialogues."""
 
+from dataclasses import asdict
+
 from apfsba.cli.views.parts import Record, View, add_row, count, heading, line, percent, table
 from apfsba.cli.views.samples import transcript
 from apfsba.corpus.dialogue import SPEAKERS
+from apfsba.tasks.check import TaskCheck
 
 
-def check(result: Record) -> View:
+def check(found: TaskCheck) -> View:
+    return _check(asdict(found))
+
+
+def _check(result: Record) -> View:
     total = result["dialogues"]
     figures = f"TC {percent(result['tc'])}, ADL {result['adl']:.1f}"
     yield line(f"Task {result['task']} on {count(total, 'logged dialogue')}: {figures}", "bold")

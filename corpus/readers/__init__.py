@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from apfsba.corpus.dialogue import Dialogue
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers.options import FORMATS, ReadOptions
 from apfsba.corpus.readers.report import Report
+from apfsba.errors import InputError, excerpt
 
 __all__ = ["FORMATS", "ReadOptions", "read"]
 

@@ -6,10 +6,10 @@ import math
 import re
 from functools import lru_cache
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.acts import parse_act
 from apfsba.corpus.dialogue import Turn, checked_acts, parse_speaker
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 _NULL = ("", "NULL", "\\N")
 _SPEAKERS = dict.fromkeys(("sys", "bot", "assistant", "agent"), "system")

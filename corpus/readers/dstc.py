@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, describe, join_turns
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers import json_records
 from apfsba.corpus.readers.fields import Records, act, field
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError, excerpt
 
 
 def read(source: Source, records: Records) -> Iterator[Dialogue]:

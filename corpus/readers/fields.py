@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.acts import Act
 from apfsba.corpus.dialogue import Dialogue
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 T = TypeVar("T")
 Records = Iterable[tuple[str, Any]]

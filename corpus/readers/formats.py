@@ -5,11 +5,11 @@ from itertools import chain
 from pathlib import Path
 
 from apfsba.corpus.dialogue import Dialogue, identify
-from apfsba.corpus.errors import InputError
 from apfsba.corpus.readers import convlab, dstc, json_records, jsonl, rasa_tracker, sgd, table
 from apfsba.corpus.readers.options import FORMATS, ReadOptions
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError
 
 _LINES = (".jsonl", ".ndjson")
 _FROM_JSON = {

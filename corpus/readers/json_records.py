@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError
+from apfsba import limits
 from apfsba.corpus.readers.fields import Records
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError
 
 _GAP = re.compile(r"[\s,\ufeff]*")
 _DECODER = json.JSONDecoder()

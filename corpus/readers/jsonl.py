@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.dialogue import SPEAKERS, Dialogue, Turns, checked_acts, describe, from_record
-from apfsba.corpus.errors import InputError
 from apfsba.corpus.readers.fields import Records
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError
 
 _ALTERNATING = list(SPEAKERS) * (limits.TURNS // 2)
 

@@ -3,7 +3,7 @@
 import io
 from dataclasses import dataclass
 
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba.errors import InputError, excerpt
 
 FORMATS = ("jsonl", "csv", "tsv", "dstc", "sgd", "convlab", "rasa", "rasa-tracker")
 

@@ -6,10 +6,10 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError
+from apfsba import limits
 from apfsba.corpus.readers.rasa_steps import Step
 from apfsba.corpus.readers.report import Report
+from apfsba.errors import InputError
 
 _PASSES = 2  # Through one checkpoint, so that a loop is taken once.
 

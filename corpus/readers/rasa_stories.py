@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.dialogue import Dialogue, describe
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers import rasa_steps, yaml_documents
 from apfsba.corpus.readers.fields import field, plain_value, with_content_id
 from apfsba.corpus.readers.rasa_paths import Block, Checkpoint, expand
 from apfsba.corpus.readers.rasa_steps import NAME, Step
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError, excerpt
 
 _KINDS = ("intent", "action", "slot_was_set", "active_loop", "or", "checkpoint")
 _ANNOTATION = re.compile(r"\[([^\[\]]+)\](?:\(([^():]+)(?::([^()]+))?\)|(\{[^{}]*\}))")

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, describe
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers import rasa_steps
 from apfsba.corpus.readers.fields import Records, field
 from apfsba.corpus.readers.rasa_steps import NAME, Step
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError, excerpt
 
 _REVERTS = {"rewind": USER, "undo": SYSTEM}
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError
+from apfsba import limits
+from apfsba.errors import InputError
 
 LISTED = 20
 

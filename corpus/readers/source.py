@@ -12,10 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError
+from apfsba import limits
 from apfsba.corpus.readers.options import ReadOptions
 from apfsba.corpus.readers.report import Report
+from apfsba.errors import InputError
 
 BOM = "\ufeff"
 _BLOCK = 1 << 22

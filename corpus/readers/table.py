@@ -9,11 +9,11 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from apfsba.corpus import limits
+from apfsba import limits
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, Turns, describe, join_turns
-from apfsba.corpus.errors import InputError, excerpt
 from apfsba.corpus.readers import cells
 from apfsba.corpus.readers.source import Source
+from apfsba.errors import InputError, excerpt
 
 _FIXED = ("role", "group", "success")
 _MAY_CHANGE = ("version", "time")  # From row to row; the dialogue keeps that of its first turn.

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import yaml
 
-from apfsba.corpus import limits
-from apfsba.corpus.errors import InputError, excerpt
+from apfsba import limits
+from apfsba.errors import InputError, excerpt
 
 _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

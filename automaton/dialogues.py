@@ -1,0 +1,92 @@
+"""Real dialogues as paths through a state space."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END, SILENCE
+from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
+from apfsba.automaton.space import START, Space
+from apfsba.corpus.dialogue import SYSTEM, USER, Turns
+
+
+class Step(NamedTuple):
+    """System turns that stand at the same place in their dialogues."""
+
+    dialogues: Ints  # (dialogue,) Which they are.
+    states: Ints  # (dialogue,)
+    symbols: Ints  # (dialogue,) What was said there.
+    past: Ints  # (dialogue, turn) The edges that led there.
+
+    def where(self, keep: Flags) -> "Step":
+        return Step(*(part[keep] for part in self))
+
+
+@dataclass(frozen=True)
+class Dialogues:
+    space: Space
+    edges: Ints  # (step,) Every call's edges in order, its ending included, one call after another.
+    bounds: Ints  # (call + 1,) Where each call begins in `edges`.
+
+    @staticmethod
+    def of(space: Space, dialogues: Iterable[Turns]) -> "Dialogues":
+        symbols: list[int] = []
+        lengths = []
+        for turns in dialogues:
+            symbols += map(space.alphabet.add, cycle((SYSTEM, USER)), turns)
+            lengths.append(len(turns))
+        return Dialogues.walk(space, np.array(symbols, np.int64), np.array(lengths, np.int64))
+
+    @staticmethod
+    def walk(space: Space, symbols: Ints, lengths: Ints) -> "Dialogues":
+        """Follow dialogues of these lengths, whose symbols stand one dialogue after another, all in step."""
+        symbols = np.insert(symbols, lengths.cumsum(), END)
+        bounds = np.concatenate([[0], (lengths + 1).cumsum()])
+        edges = np.empty_like(symbols)
+        positions, states = bounds[:-1], np.full(len(lengths), START)
+        while positions.size:
+            edges[positions] = taken = space.edge(states, symbols[positions])
+            states = space.targets.data[taken]
+            positions, states = positions[states >= 0] + 1, states[states >= 0]
+        return Dialogues(space, edges, bounds)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def select(self, which: Flags | list[bool]) -> "Dialogues":
+        chosen = np.flatnonzero(which)
+        owner, positions = spans(self.bounds, chosen)
+        return Dialogues(self.space, self.edges[positions], bounds_of(owner, len(chosen)))
+
+    def system_steps(self) -> Iterator[Step]:
+        """Every system turn, endings included, from the openings on."""
+        lengths = np.diff(self.bounds)
+        for turn in range(0, lengths.max(initial=0), 2):
+            going = np.flatnonzero(lengths > turn)
+            starts = self.bounds[going]
+            past = self.edges[starts[:, None] + np.arange(turn)]
+            yield Step(going, *self.space.ends(self.edges[starts + turn]), past)
+
+    def choices(self) -> Iterator[Step]:
+        """The system turns that were the manager's own choice."""
+        steps = (step.where(self.space.chosen(step.states, step.symbols)) for step in self.system_steps())
+        return (step for step in steps if step.states.size)
+
+    def owners(self) -> Ints:
+        """(step,) The call that each step belongs to."""
+        return np.arange(len(self)).repeat(np.diff(self.bounds))
+
+    def lengths(self) -> Ints:
+        """(call,) Turns as ADL counts them."""
+        silent_opening = self.space.ends(self.edges[self.bounds[:-1]])[1] == SILENCE[SYSTEM]
+        lengths: Ints = np.diff(self.bounds) - 1 - silent_opening
+        return lengths
+
+    def completed(self) -> Flags:
+        """(call,) The quality metric QM."""
+        final = self.space.parts(self.space.ends(self.edges[self.bounds[1:] - 1])[0])
+        passed: Flags = self.space.completed[final.attributes] & (self.lengths() <= self.space.task.max_turns)
+        return passed

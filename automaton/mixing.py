@@ -1,0 +1,63 @@
+"""Fitting the gates of an interpolated model, so that each real call is as likely as the other calls can make it."""
+
+import numpy as np
+
+from apfsba.automaton.arrays import Floats, Ints
+from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.interpolation import UNFITTED_MIXING, VIEWS, Interpolated, mixing_features, softmax
+
+_STEPS = 30_000  # More steps than this add time and no accuracy to so few weights.
+_PULL = 0.5  # How hard the gates are held to the unfitted ones, which matters on small corpora.
+_ROUNDS = 12
+
+
+def fit_mixing(model: Interpolated, calls: Dialogues) -> Floats:
+    """(turn, view, feature) The best gates for calls that are among the model's counts."""
+    calls = calls.select(np.arange(len(calls)) % (len(calls.edges) // _STEPS + 1) == 0)
+    states, symbols = model.space.ends(calls.edges)
+    rows, _ = model.mixture(states)
+    counts, visits, kinds = _without_own_call(model, calls.owners(), rows, symbols)
+    turns, known = model.space.parts(states).turn, counts.any(axis=1)
+    fitted = [
+        _maximise(counts[steps], visits[steps], kinds[steps], prior)
+        for turn, prior in enumerate(UNFITTED_MIXING)
+        for steps in [known & (turns == turn)]
+    ]
+    return np.round(fitted, 3)
+
+
+def _without_own_call(model: Interpolated, owners: Ints, rows: Ints, symbols: Ints) -> tuple[Floats, Floats, Floats]:
+    """(step, view) each: what the other calls give for the step's symbol, its row, and the symbols in that row."""
+    table = model.table
+    entries = table.find(rows, symbols[:, None])
+    _, same_entry, own = np.unique(entries * len(owners) + owners[:, None], return_inverse=True, return_counts=True)
+    _, same_row, own_visits = np.unique(rows * len(owners) + owners[:, None], return_inverse=True, return_counts=True)
+    counts = (table.entries.value[entries] * table.totals[rows]).round() - own[same_entry].astype(np.float64)
+    only_own = np.bincount(same_row.ravel(), ((counts == 0) / own[same_entry]).ravel()).round()
+    return counts, table.totals[rows] - own_visits[same_row], np.diff(table.bounds)[rows] - only_own[same_row]
+
+
+def _maximise(counts: Floats, visits: Floats, kinds: Floats, prior: Floats) -> Floats:
+    """Penalised maximum likelihood, by Newton steps that take the curvature from the steps' own gradients."""
+    features, unseen = mixing_features(visits, kinds), np.where(visits > 0, 0, -np.inf)
+    probabilities = counts / np.maximum(visits, 1)
+
+    def score(mixing: Floats) -> tuple[float, Floats]:
+        weights = softmax(np.einsum("svf,vf->sv", features, mixing) + unseen)
+        joint = weights * probabilities
+        likelihood = joint.sum(axis=1, keepdims=True) + 1e-300
+        return np.log(likelihood).sum() - _PULL / 2 * np.square(mixing - prior).sum(), joint / likelihood - weights
+
+    mixing, stride = prior, 1.0
+    best, surprise = score(mixing)
+    for _ in range(_ROUNDS):
+        gradients = (surprise[:, :, None] * features).reshape(-1, prior.size)
+        curvature = gradients.T @ gradients + _PULL * np.eye(prior.size)
+        step = np.linalg.solve(curvature, gradients.sum(axis=0) - _PULL * (mixing - prior).ravel())
+        tried = mixing + stride * step.reshape(len(VIEWS), -1)
+        value, tried_surprise = score(tried)
+        if value > best:
+            mixing, best, surprise, stride = tried, value, tried_surprise, min(1, 2 * stride)
+        else:
+            stride /= 4
+    return mixing

@@ -1,5 +1,0 @@
-"""A synthetic corpus of bus enquiries, and its callers, who will talk to any manager."""
-
-from apfsba.corpus.example.calls import HABITS, Manager, converse, generate
-
-__all__ = ["HABITS", "Manager", "converse", "generate"]

@@ -1,0 +1,67 @@
+"""Which configuration a version serves. Real turns decide where they can, and simulation only where they cannot."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.model import Model
+from apfsba.evaluation.agreement import agreement
+from apfsba.evaluation.evidence import Evidence
+from apfsba.evaluation.simulated import Z
+from apfsba.policies.manager import Manager
+from apfsba.policies.registry import parse_spec
+
+AUTOMATON, NETWORK = "tree", "imitate"
+TURN_COST = 0.001
+"""What one turn is worth in TC when configurations are ranked."""
+
+_SHORTFALL = 0.01  # In agreement, which the automaton may have for the sake of counts that can be audited.
+_GROWTH = 1.2  # Of the real dialogues, after which the two are compared again.
+
+
+class Following(NamedTuple):
+    """How well the automaton and the network each predict held-out system turns."""
+
+    automaton: float
+    network: float
+    turns: int
+    dialogues: int  # The real ones that both learned from.
+    well_enough: bool  # False if the automaton falls short beyond doubt.
+
+
+def following(model: Model, held_out: Dialogues, earlier: Following | None) -> Following | None:
+    """The comparison, if there are turns to make it on. An earlier one stands until the logs have grown by a fifth."""
+    dialogues = model.manager.dialogues()[0]
+    if earlier and earlier.dialogues <= dialogues < _GROWTH * earlier.dialogues:
+        return earlier
+    automaton = agreement(Manager(model, AUTOMATON), held_out)
+    if automaton.share is None:
+        return None
+    network = agreement(Manager(model, NETWORK), held_out)
+    assert network.share is not None
+    turns, shortfall = int(automaton.turns.sum()), network.share - automaton.share
+    error = np.linalg.norm(network.right - automaton.right - shortfall * automaton.turns) / turns
+    return Following(automaton.share, network.share, turns, dialogues, bool(shortfall - Z * error <= _SHORTFALL))
+
+
+def contenders(specs: Sequence[str]) -> list[str]:
+    """Those that follow the logs; else those that neither draw nor optimise the simulation; else what there is."""
+    policies = {spec: parse_spec(spec).policy for spec in specs}
+    return (
+        [spec for spec, policy in policies.items() if policy.follows_logs][:1]
+        or [spec for spec, policy in policies.items() if not policy.draws and not policy.optimises]
+        or [spec for spec, policy in policies.items() if not policy.draws][:1]
+        or list(specs)
+    )
+
+
+def best_policy(evidence: Mapping[str, Evidence]) -> str:
+    """The best configuration in simulation, or the first of equals."""
+
+    def merit(policy: str) -> float:
+        tc, adl = evidence[policy].level()
+        return tc.value - TURN_COST * adl.value
+
+    return max(evidence, key=merit)

@@ -1,0 +1,1 @@
+"""Measuring a manager: TC, ADL, intervals, scores, differences and sweeps."""

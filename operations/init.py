@@ -1,0 +1,79 @@
+"""A new database from logs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from apfsba.automaton.model import Model
+from apfsba.automaton.settings import Settings
+from apfsba.automaton.space import Space
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.roles import FEED_MANAGER, unfed
+from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.options import SessionOptions
+from apfsba.errors import InputError
+from apfsba.progress import Progress, silent
+from apfsba.storage import dialogues as stored_dialogues
+from apfsba.storage import pointers
+from apfsba.storage.database import Database
+from apfsba.storage.dialogues import Stored
+from apfsba.storage.drafts import refuse_existing
+from apfsba.storage.intake import Intake
+from apfsba.tasks.file import idle_patterns
+from apfsba.tasks.task import Task
+
+
+def init(
+    path: str | Path,
+    dialogues: Iterable[Dialogue],
+    task: Task,
+    settings: Settings,
+    options: SessionOptions = SessionOptions(),  # noqa: B008
+    *,
+    source: str = "",
+    split_given: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Make a database that holds these dialogues and version 1. If anything fails, no file is left."""
+    refuse_existing(Path(path))
+    intake = Intake(task, dialogues)
+    for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
+        warn(warning)
+    with Database.create(path) as database, database.write() as connection:
+        receipt = intake.store(connection, settings, source, None, split_given)
+        del intake
+        stored = stored_dialogues.waiting(connection)
+        _require_training(stored)
+        candidate = Candidate(connection, Model.empty(settings, Space(task)), stored, None)
+        if not any(one.merged for one in candidate.taken):
+            raise InputError(
+                "every dialogue that could feed the manager is labelled a failure, so there is nothing to follow; "
+                "add some that succeeded, or check the `success` labels"
+            )
+        candidate.measure(options.policies or settings.policies, options.evaluation, progress)
+        version = candidate.store(connection, None, "init", split_given=split_given)
+        pointers.begin(connection, version.id)
+    return {
+        "dialogues": receipt.queued,
+        "turns": receipt.turns,
+        "duplicates": receipt.duplicates,
+        "roles": dict(Counter(one.role for one in stored).most_common()),
+        "kept_for_training": receipt.kept_for_training,
+        "unlearned_acts": receipt.unlearned_acts,
+        "labelled_failures": sum(one.role in FEED_MANAGER and not one.merged for one in candidate.taken),
+        "rule": candidate.rule._asdict(),
+        "version": version.id,
+        "policy": version.policy,
+        "states": version.states,
+        "edges": version.edges,
+    }
+
+
+def _require_training(stored: list[Stored]) -> None:
+    for model, feeding in unfed(one.role for one in stored).items():
+        raise InputError(
+            f"no dialogue has a role that feeds the {model} ({' or '.join(feeding)}); "
+            "give more dialogues, or use --split train=100"
+        )

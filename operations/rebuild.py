@@ -1,0 +1,155 @@
+"""Versions made afresh from the real dialogues: without some of them, or under another task.
+
+Simulated counts descend from the dialogues and the task that were, so none are carried over.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import Space
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.roles import unfed
+from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.session import require_unchanged, sole_learner
+from apfsba.errors import InputError
+from apfsba.progress import Progress, silent
+from apfsba.storage import dialogues, erasure, pointers, pruning, values, versions
+from apfsba.storage.database import Database
+from apfsba.storage.intake import Intake
+from apfsba.storage.pointers import Pointers
+from apfsba.tasks.file import idle_patterns
+from apfsba.tasks.task import Task
+
+Change = Callable[[Connection], None]
+_DEFAULTS = SessionOptions()
+_SOURCES_NAMED = 5
+
+
+class _Plan(NamedTuple):
+    kind: str
+    at: Pointers
+    activates: bool
+    task: Task | None  # By default, that of `source`.
+    change: Change | None
+
+    @property
+    def source(self) -> int:
+        """The version whose dialogues are used. Nothing judges the new one, so it serves none that were not served."""
+        return self.at.active if self.activates else self.at.head
+
+
+def forget(
+    database: Database,
+    names: Sequence[str] = (),
+    imports: Sequence[int] = (),
+    options: SessionOptions = _DEFAULTS,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Erase the dialogues with these ids and those of these imports, and make a version without them.
+
+    It replaces a held version only if that one counted them.
+    """
+    if not names and not imports:
+        raise InputError("name the dialogues to forget by their ids, or an import with --import")
+    with sole_learner(database, progress):
+        with database.read() as connection:
+            numbers = erasure.find(connection, names, imports)
+            at = pointers.read(connection)
+            holders = erasure.holders(connection, numbers)
+        plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))
+        made, _ = _remake(database, plan, options, progress)
+        progress("clearing the file", 0, 0)
+        return made | {"forgotten": len(numbers), "still_counted_by": holders, "compacted": database.compact()}
+
+
+def rebuild(
+    database: Database,
+    task: Task,
+    sources: Iterable[Dialogue] = (),
+    options: SessionOptions = _DEFAULTS,
+    *,
+    allow_missing: bool = False,
+    warn: Callable[[str], None] = lambda _: None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Make a version under another task, active unless another is held. `sources` supply values that it needs."""
+    with sole_learner(database, progress):
+        with database.read() as connection:
+            at = pointers.read(connection)
+            plan = _Plan("rebuild", at, not at.pinned, task, None)
+            lacking = {one.name: one for one in values.lacking(connection, task.keep_values)}
+            counted = set(connection.scalars(dialogues.takes_of(plan.source)))
+        intake = Intake(
+            values.with_stored_values(task, lacking.values()), (one for one in sources if one.id in lacking)
+        )
+        missing = [one for name, one in lacking.items() if one.id in counted and name not in intake.reduced]
+        if missing and not allow_missing:
+            raise InputError(_ask_for(missing))
+        plan = plan._replace(change=intake.restore if intake.reduced else None)
+        made, space = _remake(database, plan, options, progress)
+    for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), space.alphabet.spoken(USER)):
+        warn(warning)
+    return made | {"task": task.name, "restored": len(intake.reduced), "without_values": len(missing)}
+
+
+def _ask_for(missing: list[values.Lacking]) -> str:
+    slots = ", ".join(sorted({slot for one in missing for slot in one.slots}))
+    sources = Counter(one.source or "the server or the API" for one in missing)
+    listed = [f"{amount:,} from {source}" for source, amount in sources.most_common(_SOURCES_NAMED)]
+    more = ["and more: `apfsba dialogues` lists the imports"] * (len(sources) > _SOURCES_NAMED)
+    opening = f"the task keeps the values of {slots}, which were not stored for these dialogues:"
+    advice = "Add their source files to the command, or use --allow-missing to count them without values."
+    return "\n  ".join([opening, *listed, *more]) + "\n" + advice
+
+
+def _remake(
+    database: Database, plan: _Plan, options: SessionOptions, progress: Progress
+) -> tuple[dict[str, Any], Space]:
+    """Build and measure a version as a change to the dialogues would leave them. Then store both at once."""
+    at, change = plan.at, plan.change
+    progress("reading", 0, 0)
+    with database.dry_run() if change else database.read() as connection:
+        source = versions.get(connection, plan.source)
+        task = plan.task or versions.task(connection, source.task)
+        if change:
+            change(connection)
+        stored = dialogues.taken(connection, source.id)
+        if unfed(one.role for one in stored):
+            raise InputError("no training dialogues would be left, so nothing was changed; start again with init")
+        candidate = Candidate(connection, Model.empty(source.settings, Space(task)), stored, None)
+    if not any(one.merged for one in candidate.taken):
+        raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")
+    if plan.task and not candidate.rule.passed:
+        raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
+    held = source.policy if at.pinned and plan.activates and not options.policies else None
+    candidate.measure(options.policies or source.policies, options.evaluation, progress, serve=held)
+    progress("storing", 0, 0)
+    with database.write(foreign_keys=False) as connection:
+        require_unchanged(connection, at)
+        if change:
+            change(connection)
+        version = candidate.store(connection, source, plan.kind)
+        unserved = dialogues.beyond(connection, at.head, source.id)
+        dialogues.set_waiting(connection, unserved, True)
+        moved = {"head": version.id} | ({"active": version.id} if plan.activates else {})
+        pointers.change(connection, plan.kind, **moved, stale=0, losses=0)
+        if change:
+            pruning.sweep(connection)
+        waiting = dialogues.count_waiting(connection)
+    return {
+        "version": version.id,
+        "previous": at.active,
+        "active": version.id if plan.activates else at.active,
+        "policy": version.policy,
+        "pinned": at.pinned,
+        "states": version.states,
+        "edges": version.edges,
+        "requeued": len(unserved),
+        "waiting": waiting,
+        "warnings": candidate.rule.warnings(),
+    }, candidate.model.space

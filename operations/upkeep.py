@@ -1,0 +1,58 @@
+"""Looking after a database: backups, tags and pruning."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from apfsba.errors import InputError
+from apfsba.storage import pointers, pruning, tags, versions
+from apfsba.storage.database import Database
+from apfsba.storage.versions import Name
+
+
+def backup(database: Database, target: Path | None = None) -> dict[str, Any]:
+    """Copy the database to a new file. Given a folder, or nothing, it names the file by the time."""
+    folder = target or database.path.parent
+    if target is None or target.is_dir():
+        target = folder / f"{database.path.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S}{database.path.suffix}"
+    if target.resolve() in {Path(f"{database.path.resolve()}{suffix}") for suffix in ("-wal", "-shm", "-journal")}:
+        raise InputError(f"{target} is a name that SQLite needs for the database itself; choose another")
+    with database.read() as connection:
+        pointers.read(connection)  # It refuses bare tables.
+    database.copy_to(target)
+    return {"path": str(target), "bytes": target.stat().st_size}
+
+
+def tag(database: Database, name: str, version: Name) -> dict[str, Any]:
+    """Give a version a name, which it takes from any other."""
+    with database.write() as connection:
+        number, previous = versions.get(connection, version).id, tags.find(connection, name)
+        tags.put(connection, name, number)
+    return {"tag": name, "version": number, "previous": previous}
+
+
+def untag(database: Database, name: str) -> dict[str, Any]:
+    with database.write() as connection:
+        previous = tags.find(connection, name)
+        tags.remove(connection, name)
+    return {"tag": name, "version": None, "previous": previous}
+
+
+def prune(database: Database, keep: int = 0, *, confirmed: bool = False) -> dict[str, Any]:
+    """Say which versions would go, or remove them.
+
+    A running session need not stop: it builds on head or active and is judged against their root, which all stay.
+    """
+    before = database.size()
+    with database.write(foreign_keys=False) if confirmed else database.read() as connection:
+        plan = pruning.plan(connection, keep)
+        if confirmed:
+            pruning.carry_out(connection, plan)
+    return {
+        "pruned": confirmed,
+        "removed": plan.removed,
+        "kept": [{"version": number, "reasons": reasons} for number, reasons in plan.kept.items()],
+        "compacted": confirmed and database.compact(),
+        "bytes_before": before,
+        "bytes": database.size(),
+    }

@@ -1,0 +1,34 @@
+"""Listing, exporting and checking versions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from apfsba.progress import Progress, silent
+from apfsba.storage import versions
+from apfsba.storage.database import Database
+from apfsba.storage.versions import Name
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    faults: list[str]
+
+
+def list_versions(database: Database) -> list[dict[str, Any]]:
+    with database.read() as connection:
+        return versions.listing(connection)
+
+
+def export(database: Database, name: Name) -> dict[str, list[dict[str, Any]]]:
+    from apfsba.storage import models  # It brings NumPy, which `list_versions` starts faster without.
+
+    return models.open_version(database, name)[1].export()
+
+
+def verify(database: Database, progress: Progress = silent) -> Verification:
+    from apfsba.storage.verify import faults
+
+    with database.read() as connection:
+        found = list(faults(connection, lambda done, total: progress("checking versions", done, total)))
+    return Verification(not found, found)

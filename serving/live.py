@@ -1,0 +1,141 @@
+"""One version's manager, answering one history at a time for any number of threads."""
+
+import threading
+from collections.abc import Hashable
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba import limits
+from apfsba.automaton.arrays import Ints, bounds_of
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import START
+from apfsba.corpus.acts import parse_act, spelling
+from apfsba.corpus.dialogue import SYSTEM
+from apfsba.policies.manager import Manager, Reason
+from apfsba.storage.versions import Version
+
+REASONS = tuple(reason.name.lower() for reason in Reason)
+NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
+"""What conversations may add to a space before it is `worn`."""
+MEMO_ENTRIES = 50_000
+_MEMO_CHARACTERS, _MEMO_TURNS = 500, 100  # Longer turns and histories are not worth the room.
+_WARM_STATES, _WARM_EDGES = 10_000, 40_000
+
+Acts = tuple[str, ...]
+Values = tuple[tuple[str, str], ...]
+
+
+class Decision(NamedTuple):
+    """What `Manager.decide` said at one state, in plain values."""
+
+    choices: tuple[Acts | None, ...]  # None is the ending.
+    shares: tuple[float, ...]  # The choices' probabilities, added up in turn.
+    reason: str
+    smoothed: bool
+    distance: float
+    attributes: tuple[str, ...]
+
+
+class LiveManager:
+    """Memos in front of a `Manager` and its `Space`, which nothing else may use without holding `lock`."""
+
+    def __init__(self, version: Version, model: Model, policy: str) -> None:
+        self.version, self.manager, self.space = version, Manager(model, policy), model.space
+        self.lock = threading.Lock()
+        self._turns: dict[tuple[int, Acts], tuple[int, Values]] = {}
+        self._steps: dict[tuple[int, int], tuple[int, int]] = {}
+        self._decisions: dict[Hashable, Decision] = {}
+        self._names: dict[int, tuple[str, ...]] = {}
+        self._warm()
+        self._edges, self._symbols, self._characters = len(self.space.edges), len(self.space.alphabet), 0
+
+    @property
+    def worn(self) -> bool:
+        """Whether unseen acts and states have grown the space so far that a fresh copy should take over."""
+        room = min(NEW_SYMBOLS, (limits.SYMBOLS - self._symbols) // 2)
+        return (
+            len(self.space.edges) - self._edges > NEW_EDGES
+            or len(self.space.alphabet) - self._symbols > room
+            or self._characters > NEW_CHARACTERS
+        )
+
+    def read(self, speaker: int, acts: Acts) -> tuple[int, Values]:
+        """A turn's symbol, and the value that it gives each slot."""
+        found = self._turns.get((speaker, acts))
+        if found is None:
+            limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
+            values = tuple((act.slot.casefold(), act.value) for act in map(parse_act, acts) if act.value is not None)
+            spelled, alphabet = spelling(acts, self.space.task.keep_values), self.space.alphabet
+            with self.lock:
+                known = len(alphabet)
+                found = alphabet.add(speaker, spelled), values
+                self._characters += sum(map(len, spelled)) if len(alphabet) > known else 0
+            if len(self._turns) >= MEMO_ENTRIES:
+                self._turns.clear()
+            if sum(map(len, acts)) <= _MEMO_CHARACTERS:
+                self._turns[speaker, acts] = found
+        return found
+
+    def step(self, state: int, symbol: int) -> tuple[int, int]:
+        """The edge that a symbol takes, and the state that it leads to."""
+        found = self._steps.get((state, symbol))
+        if found is None:
+            with self.lock:
+                edge = int(self.space.edge(np.array([state]), np.array([symbol]))[0])
+                found = self._steps[state, symbol] = edge, int(self.space.targets.data[edge])
+        return found
+
+    def decision(self, states: list[int], edges: list[int]) -> Decision:
+        """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
+        key: Hashable = states[-1]
+        if self.manager.policy.remembers:
+            key = tuple(edges)
+        elif self.manager.remembers and (visits := states.count(states[-1])) > 1:
+            key = key, visits  # All that the fallback reads from the past.
+        found = self._decisions.get(key)
+        if found is None:
+            with self.lock:
+                (found,) = self._decide(np.array(states[-1:]), np.array([edges], np.int64))
+            if len(self._decisions) >= MEMO_ENTRIES:
+                self._decisions.clear()
+            if len(edges) <= _MEMO_TURNS:
+                self._decisions[key] = found
+        return found
+
+    def _decide(self, states: Ints, past: Ints) -> list[Decision]:
+        transitions = self.manager.model.transitions
+        choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None)
+        said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
+        chances = choices.value.tolist()
+        columns = (
+            pairwise(bounds_of(choices.owner, len(states)).tolist()),
+            reasons.tolist(),
+            transitions.borrowed(states).tolist(),
+            transitions.distances(states).tolist(),
+            map(self._attributes, self.space.parts(states).attributes.tolist()),
+        )
+        return [
+            Decision(tuple(said[a:b]), tuple(accumulate(chances[a:b])), REASONS[reason], smoothed, distance, names)
+            for (a, b), reason, smoothed, distance, names in zip(*columns, strict=True)
+        ]
+
+    def _attributes(self, number: int) -> tuple[str, ...]:
+        if number not in self._names:
+            self._names[number] = tuple(self.space.task.names(self.space.attribute_sets[number]))
+        return self._names[number]
+
+    def _warm(self) -> None:
+        """Fill the memos for the busiest edges and states, and build all that the first unseen state would."""
+        automaton, transitions = self.manager.model.manager, self.manager.model.transitions
+        edges = automaton.edges()
+        edges = edges[np.argsort(-(automaton.real + automaton.simulated)[edges])[:_WARM_EDGES]]
+        keys = zip(*(part.tolist() for part in self.space.ends(edges)), strict=True)
+        steps = zip(edges.tolist(), self.space.targets.data[edges].tolist(), strict=True)
+        self._steps.update(zip(keys, steps, strict=True))
+        states = transitions.states[transitions.candidates(SYSTEM)[0][:_WARM_STATES]]
+        if not self.manager.policy.remembers:
+            first_visits = self._decide(states, np.empty((len(states), 0), np.int64))
+            self._decisions.update(zip(states.tolist(), first_visits, strict=True))
+        self.decision([START], [])

@@ -1,0 +1,115 @@
+"""The managers that are loaded: the active version's, and a few that callers asked for by version or policy."""
+
+import threading
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import replace
+from typing import NoReturn
+
+from apfsba import limits
+from apfsba.corpus.acts import check_text
+from apfsba.errors import InputError
+from apfsba.policies.registry import parse_spec
+from apfsba.serving.live import LiveManager
+from apfsba.storage import models, versions
+from apfsba.storage.database import Database
+from apfsba.storage.errors import UnknownVersionError
+from apfsba.storage.versions import Name, Version
+
+POLL_SECONDS = 0.1
+KEPT_MANAGERS, KEPT_NAMES = 8, 32
+
+
+class ManagerCache:
+    """A manager is warm before anyone is given it. One that is dropped lives on until its conversations end."""
+
+    def __init__(self, database: Database, *, thrifty: bool = False) -> None:
+        """A `thrifty` roster samples or fits no policy but the one that a version serves."""
+        self.database, self._thrifty = database, thrifty
+        self._kept: OrderedDict[tuple[int, str, str], LiveManager] = OrderedDict()  # The latest used is last.
+        self._named: dict[Name, Version] = {}
+        self._keeping, self._loading, self._refreshing = threading.Lock(), threading.Lock(), threading.Lock()
+        self._checked = time.monotonic()
+        self.active = self._load(self._find(None), None)
+
+    def ready(self, name: Name, policy: str | None) -> LiveManager | None:
+        """The manager, if it can be had at once."""
+        active = self.active
+        version = active.version if name is None or name == active.version.id else self._named.get(name)
+        if version is active.version and not policy:
+            return active
+        return self._lookup(version, policy) if version else None
+
+    def get(self, name: Name, policy: str | None) -> LiveManager:
+        """The manager of a version (by default the active one) and a policy (by default the version's own)."""
+        if found := self.ready(name, policy):
+            return found
+        version = self._find(name)
+        if name is not None:
+            self._named = dict([*self._named.items(), (name, version)][-KEPT_NAMES:])
+        if found := self._lookup(version, policy):
+            return found
+        with self._loading:
+            return self._load(version, policy)
+
+    def refresh(self, older_than: float = 0) -> None:
+        """Follow the active pointer and the tags, and replace a worn manager. Nobody waits for another's refresh."""
+        if time.monotonic() - self._checked < older_than or not self._refreshing.acquire(blocking=False):
+            return
+        try:
+            self._checked, named = time.monotonic(), {}
+            with self.database.read() as connection:
+                version = versions.get(connection)
+                for name in self._named:
+                    with suppress(UnknownVersionError):
+                        named[name] = versions.get(connection, name)
+            self._named = named
+            if _key(version, None) != _key(self.active.version, None) or self.active.worn:
+                self._keep(self.active)  # Its conversations are still coming back, and a rollback may.
+                self.active = self._load(version, None)
+        finally:
+            self._refreshing.release()
+
+    def _find(self, name: Name) -> Version:
+        if isinstance(name, str):
+            limits.within(len(check_text(name)), limits.NAME_CHARACTERS, "characters in a version's name")
+        with self.database.read() as connection:
+            return versions.get(connection, name)
+
+    def _lookup(self, version: Version, policy: str | None) -> LiveManager | None:
+        key = _key(version, policy)
+        with self._keeping:
+            found = self._kept.get(key)
+            if found is None or found.worn:
+                return None
+            self._kept.move_to_end(key)
+            return found
+
+    def _load(self, version: Version, policy: str | None) -> LiveManager:
+        if found := self._lookup(version, policy):
+            return found
+        spec = parse_spec(policy or version.policy)
+        thrifty = self._thrifty and str(spec) != version.policy
+        if thrifty and spec.values.get("samples"):
+            raise InputError("a request cannot ask for `samples`, which costs too much; leave it out for exact scores")
+        with self.database.read() as connection:
+            model = models.load(self.database, connection, version)
+        return self._keep(LiveManager(version, replace(model, logs=_no_fitting) if thrifty else model, str(spec)))
+
+    def _keep(self, live: LiveManager) -> LiveManager:
+        key = _key(live.version, live.manager.spec)
+        with self._keeping:
+            self._kept[key] = live
+            self._kept.move_to_end(key)
+            if len(self._kept) > KEPT_MANAGERS:
+                self._kept.popitem(last=False)
+        return live
+
+
+def _no_fitting() -> NoReturn:
+    raise InputError("this version has not been fitted for that policy; make one that has with `apfsba learn --policy`")
+
+
+def _key(version: Version, policy: str | None) -> tuple[int, str, str]:
+    return version.id, version.checksum, str(parse_spec(policy)) if policy else version.policy

@@ -1,0 +1,57 @@
+"""A memo in front of a speaker, which answers most draws at busy states with one lookup."""
+
+import numpy as np
+
+from apfsba.automaton.arrays import Column, Ints, distinct
+from apfsba.automaton.draws import POINT_BITS
+from apfsba.simulation.speakers import Speaker
+
+_CELL_BITS = 9
+_CELLS = 1 << _CELL_BITS
+_WIDTH = POINT_BITS - _CELL_BITS
+_CELL_ENDS = (np.arange(_CELLS)[:, None] << _WIDTH) + [0, (1 << _WIDTH) - 1]
+_BUSY = 2 * _CELLS  # Draws at a state after which its cells have paid for themselves.
+_WORTH_A_LOOK = 2_000  # With fewer dialogues than this in a step, time goes to overheads that the memo only adds to.
+
+
+class SampleCache:
+    """Splits a busy state's points into cells, and keeps the edge of each cell whose points all agree on it.
+
+    The speaker is asked for the rest, so the memo changes the speed and never the result.
+    """
+
+    def __init__(self, speaker: Speaker) -> None:
+        self._speaker, self._space = speaker, speaker.space
+        self._cells = Column(np.int32)  # (busy state × cell,) The edge, or -1. The first block is all -1.
+        self._cells.extend(np.full(_CELLS, -1))
+        self._blocks = Column()  # (state,) Where its cells begin.
+        self._asked = Column()  # (state,) How often the speaker was asked.
+
+    def edges(self, states: Ints, noise: Ints, past: Ints | None) -> Ints:
+        """The edge that each dialogue takes. `noise` is 64 random bits for each."""
+        if self._speaker.remembers or len(states) < _WORTH_A_LOOK:
+            return self._ask(states, noise, past)
+        cells = (noise.view(np.uint64) >> np.uint64(64 - _CELL_BITS)).view(np.int64)
+        cells += self._blocks.reserve(len(self._space.states)).take(states, mode="wrap")
+        edges: Ints = self._cells.data.take(cells, mode="wrap").astype(np.int64)
+        unknown = (edges < 0).nonzero()[0]
+        if unknown.size:
+            asked = states.take(unknown)
+            edges[unknown] = self._ask(asked, noise.take(unknown), past)
+            self._count(asked[cells.take(unknown) < _CELLS])
+        return edges
+
+    def _ask(self, states: Ints, noise: Ints, past: Ints | None) -> Ints:
+        points = (noise.view(np.uint64) >> np.uint64(64 - POINT_BITS)).view(np.int64)
+        return self._space.edge(states, self._speaker.say(states, points, past)[0])
+
+    def _count(self, states: Ints) -> None:
+        asked = self._asked.reserve(len(self._space.states))
+        np.add.at(asked, states, 1)
+        busy = states[asked.take(states) > _BUSY]
+        if busy.size:
+            busy = distinct(busy)
+            symbols, labels = self._speaker.say(busy.repeat(2 * _CELLS), np.tile(_CELL_ENDS.ravel(), len(busy)), None)
+            edges = self._space.edge(busy.repeat(_CELLS), symbols[::2])
+            self._blocks.data[busy] = self._cells.size + _CELLS * np.arange(len(busy))
+            self._cells.extend(np.where(labels[::2] == labels[1::2], edges, -1))

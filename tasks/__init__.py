@@ -1,0 +1,1 @@
+"""Tasks: their files, the built-in ones, checking and drafting."""

@@ -1,0 +1,1 @@
+"""A first task, drafted from the logs."""

@@ -1,0 +1,120 @@
+"""A first task for a corpus, for its owner to check and edit."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from apfsba import limits
+from apfsba.corpus.acts import Act
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.tasks.check import Judge, Symbols
+from apfsba.tasks.drafting import rules
+from apfsba.tasks.drafting.success import Outcome, fit, usual
+from apfsba.tasks.drafting.survey import USUAL, Survey, parts
+from apfsba.tasks.drafting.writing import Draft, DraftRule
+from apfsba.tasks.task import counted_turns
+
+_ESSENTIAL = ("served", "!blurted")  # Without these a useless manager succeeds, so no labels can remove them.
+_STRAY = 0.03  # The share of good dialogues that may break a habit which the task then insists on.
+
+
+def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
+    """A commented task in TOML. The same dialogues in the same order give the same text."""
+    survey = Survey(dialogues)
+    results, hang_ups = survey.results(), survey.hang_ups()
+    draft = Draft(name, _turn_limit(survey), rules.bare(survey.backend), rules.bare(hang_ups), success=["opened"])
+    listening = [*rules.hearing(survey), *rules.asking(survey)]
+    needs, any_slot = _prerequisites(replace(draft, rules=[*listening, rules.OPENED]), survey, results)
+    replying = [
+        *rules.serving(survey, results, needs, any_slot),
+        *rules.answering(survey),
+        *rules.owing(survey.obligations(results)),
+        *rules.closing([act for act in survey.user if parts(act) or act in hang_ups]),
+        rules.OPENED,
+    ]
+    habits = _habits(
+        replace(draft, rules=[*listening, *replying]), survey, list(rules.blurting(survey, results, needs))
+    )
+    draft.rules = [*listening, rules.opening_with(results), *habits, *replying]
+    draft.success = _usual_success(draft, survey, needs)
+    _fit_to_labels(draft, survey)
+    _annotate(draft, survey)
+    return draft.toml()
+
+
+def _turn_limit(survey: Survey) -> int:
+    """A little above nearly all good dialogues."""
+    lengths = sorted(map(counted_turns, survey.good))
+    return min(max(20, 10 * math.ceil(1.25 * lengths[int(0.99 * len(lengths))] / 10)), limits.TURNS)
+
+
+def _outcomes(draft: Draft, dialogues: Iterable[Symbols]) -> list[Outcome]:
+    judge = Judge(draft.task())
+    return [frozenset(judge.task.names(judge.final(turns))) for turns in dialogues]
+
+
+def _prerequisites(draft: Draft, survey: Survey, results: Sequence[Act]) -> tuple[list[str], bool]:
+    """What is usually known by the last result; and failing that, whether some slot or other usually is."""
+    texts = set(rules.bare(results))
+    places = ([i for i in range(0, len(turns), 2) if texts.intersection(turns[i])] for turns in survey.good)
+    known = _outcomes(draft, [turns[: at[-1]] for turns, at in zip(survey.good, places, strict=True) if at])
+    slots = dict.fromkeys(act.slot for act in survey.informs)
+    needs = usual([f"confirmed_{slot}" for slot in slots], known)
+    needs = usual([*needs, *(f"heard_{slot}" for slot in slots if f"confirmed_{slot}" not in needs)], known)
+    some = sum(any(name.startswith("heard_") for name in outcome) for outcome in known)
+    return needs, not needs and some > USUAL * len(known)
+
+
+def _habits(draft: Draft, survey: Survey, candidates: list[DraftRule]) -> list[DraftRule]:
+    """The candidates, each cut down to the values of `each` for which it hardly ever fires in a good dialogue."""
+    trials = {f"trial {i} {x}": replace(rule, each=[x]) for i, rule in enumerate(candidates) for x in rule.each}
+    tried = [replace(rule, sets=[name]) for name, rule in trials.items()]
+    outcomes = _outcomes(replace(draft, rules=[*tried, *draft.rules]), survey.good)
+    strays = {name: {i for i, outcome in enumerate(outcomes) if name in outcome} for name in trials}
+    chosen, failed = set(), set[int]()
+    for name in sorted(strays, key=lambda name: len(strays[name])):
+        if len(failed | strays[name]) <= _STRAY * len(outcomes):
+            chosen.add(name)
+            failed |= strays[name]
+    kept = ([x for x in rule.each if f"trial {i} {x}" in chosen] for i, rule in enumerate(candidates))
+    return [replace(rule, each=each) for rule, each in zip(candidates, kept, strict=True) if each]
+
+
+def _usual_success(draft: Draft, survey: Survey, needs: Sequence[str]) -> list[str]:
+    """A result, whatever else good dialogues with one usually end with, and nothing left open."""
+    outcomes = [outcome for outcome in _outcomes(draft, survey.good) if "served" in outcome]
+    left_open = [f"!{name}" for name in draft.task().attributes if name.startswith(("asked_", "owes_"))]
+    return [*usual([*needs, "closed", "answered"], outcomes), *_ESSENTIAL, *usual(left_open, outcomes)]
+
+
+def _fit_to_labels(draft: Draft, survey: Survey) -> None:
+    """Besides the attributes, any one act having been said may explain the labels."""
+    calls = [call for call in survey.calls if call.label is not None]
+    if not calls:
+        return
+    speakers = ((SYSTEM, survey.system), (USER, survey.user))
+    marks = {(mark := rules.marking(speaker, act)).sets[0]: mark for speaker, acts in speakers for act in acts}
+    outcomes = _outcomes(replace(draft, rules=[*draft.rules, *marks.values()]), [call.turns for call in calls])
+    labelled = [(outcome, bool(call.label)) for outcome, call in zip(outcomes, calls, strict=True)]
+    draft.success = fit(draft.success, _ESSENTIAL, [*draft.task().attributes, *marks], labelled)
+    draft.rules[-1:-1] = [mark for name, mark in marks.items() if {name, f"!{name}"} & set(draft.success)]
+
+
+def _annotate(draft: Draft, survey: Survey) -> None:
+    judge = Judge(draft.task())
+    verdicts = [(not judge.unmet(turns, judge.final(turns)), label) for turns, label in survey.calls]
+    agreed = [passed == label for passed, label in verdicts if label is not None]
+    sampled = f"a sample of {len(verdicts):,} of " if len(verdicts) < survey.total else ""
+    total = f"{survey.total:,} dialogue" + "s" * (survey.total != 1)
+    draft.heading = (
+        f"Drafted from {sampled}{total}, by the names of their acts and where those occur. It is a "
+        "guess at what your users want: read it, edit it, and see what it does with `apfsba task check`."
+    )
+    draft.success_note = (
+        'A dialogue succeeds if it ends with every condition of one inner list met; "!" means not set. '
+        f"{sum(passed for passed, _ in verdicts) / len(verdicts):.1%} of the logged dialogues do. "
+    ) + (
+        f"That agrees with {sum(agreed) / len(agreed):.1%} of the {len(agreed):,} success labels it was fitted to."
+        if agreed
+        else "The logs have no success labels, so the rule describes how most of them end."
+    )

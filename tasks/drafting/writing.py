@@ -1,0 +1,94 @@
+"""A drafted task as commented TOML."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from apfsba.tasks.file import parse_task
+from apfsba.tasks.task import Task
+
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class DraftRule:
+    why: str = ""  # Empty where the comment on the rule before covers this one too.
+    each: Sequence[str] = ()
+    system: Sequence[str] = ()
+    user: Sequence[str] = ()
+    needs: Sequence[str] = ()
+    clears: Sequence[str] = ()
+    sets: Sequence[str] = ()
+
+    def lines(self) -> list[str]:
+        keys = {"each": self.each, "system": self.system, "user": self.user}
+        keys |= {"if": self.needs, "clear": self.clears, "set": self.sets}
+        return ["", *_comment(self.why), "[[rule]]", *(_entry(key, texts) for key, texts in keys.items() if texts)]
+
+
+@dataclass
+class Draft:
+    """The comments are the drafter's own words. Text from the logs appears only in quoted strings."""
+
+    name: str
+    max_turns: int
+    backend: list[str]
+    hang_up: list[str]
+    rules: list[DraftRule] = field(default_factory=list)
+    success: list[str] = field(default_factory=list)
+    heading: str = ""
+    success_note: str = ""
+
+    def task(self) -> Task:
+        return parse_task(self.toml(), "the drafted task")
+
+    def toml(self) -> str:
+        lines = [
+            *_comment(self.heading),
+            f"name = {_quoted(self.name)}",
+            "",
+            "# A longer dialogue fails. Each system or user turn counts as one.",
+            f"max_turns = {self.max_turns}",
+            "",
+            '# System acts that the world imposes, such as "nothing matches". No policy may choose or avoid them.',
+            _entry("backend", self.backend),
+            "",
+            "# User acts that end a dialogue.",
+            _entry("hang_up", self.hang_up),
+            "",
+            "# Slots whose values should steer the dialogue, such as a yes/no. Only these values are stored.",
+            "keep_values = []",
+            "",
+            *_comment(self.success_note),
+            "[success]",
+            f"any = [{_array(self.success, len('any = []'))}]",
+            *(line for rule in self.rules for line in rule.lines()),
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+def _entry(key: str, texts: Iterable[str]) -> str:
+    return f"{key} = {_array(texts, len(key) + 3)}"
+
+
+def _array(texts: Iterable[str], taken: int) -> str:
+    items = list(map(_quoted, texts))
+    line = f"[{', '.join(items)}]"
+    return line if taken + len(line) <= _WIDTH else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+
+
+def _quoted(text: str) -> str:
+    """A TOML string that holds nothing a terminal would act on."""
+    return '"' + "".join(map(_escaped, text.encode(errors="replace").decode())) + '"'
+
+
+def _escaped(character: str) -> str:
+    if character in '"\\':
+        return "\\" + character
+    if character.isprintable():
+        return character
+    return f"\\u{ord(character):04X}" if character <= "\uffff" else f"\\U{ord(character):08X}"

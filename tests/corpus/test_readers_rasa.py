@@ -1,0 +1,111 @@
+import json
+
+import pytest
+
+from apfsba.corpus.readers import read
+from apfsba.errors import InputError
+
+
+def stories(folder, *texts):
+    for i, text in enumerate(texts):
+        (folder / f"{i}.yml").write_text(text, "utf-8")
+    notes = []
+    return [d.turns for d in read([folder], notify=notes.append)], "\n".join(notes)
+
+
+def test_entities_slots_and_forms(tmp_path):
+    text = """
+stories:
+- story: booking
+  steps:
+  - intent: yes
+    entities: [{city: Rome}, day, {entity: seat, value: aisle, role: out}]
+  - action: form
+  - active_loop: form
+  - slot_was_set: [{requested_slot: name}, {price: null}]
+  - action: action_listen
+  - user: I am [Ann](name)
+    intent: tell
+rules:
+- rule: greet
+  steps: [{intent: hi}, {action: utter_hi}]
+"""
+    found, notes = stories(tmp_path, text)
+    user = ("yes", "inform(city=Rome)", "inform(day)", "inform(seat=aisle)")
+    system = ("form", "active_loop(form)", "request(name)", "slot_was_reset(price)")
+    assert found == [((), user, system, ("tell", "inform(name=Ann)"))]
+    assert "Rasa rules" in notes
+
+
+def test_or_steps_branch_and_checkpoints_join_across_files(tmp_path):
+    first = "stories: [{story: a, steps: [{or: [{intent: hi}, {intent: hey}]}, {action: ask}, {checkpoint: asked}]}]"
+    second = """
+stories:
+- {story: b, steps: [{checkpoint: asked}, {intent: ok}]}
+- {story: c, steps: [{checkpoint: asked, slots: [{member: true}]}, {intent: never}]}
+- {story: d, steps: [{user: Hello there}, {bot: Hi}]}
+"""
+    found, notes = stories(tmp_path, first, second)
+    assert sorted(found) == [((), (greeting,), ("ask",), ("ok",)) for greeting in ("hey", "hi")]
+    assert "no story reaches" in notes
+    assert "end-to-end" in notes
+
+
+def test_a_loop_through_a_checkpoint_ends(tmp_path):
+    text = """
+stories:
+- {story: a, steps: [{action: ask}, {checkpoint: c}]}
+- {story: b, steps: [{checkpoint: c}, {intent: what}, {action: ask}, {checkpoint: c}]}
+- {story: c, steps: [{checkpoint: c}, {intent: ok}]}
+"""
+    found, notes = stories(tmp_path, text)
+    assert (("ask",), ("what",), ("ask",), ("ok",)) in found
+    assert "loops" in notes
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ("  - intent: a\n    action: b", "0.yml:4: a step has exactly one of"),
+        ("  - action: a\n    action: b", "0.yml:5: .*is a dash missing"),
+        ("\t- action: a", "0.yml:4: .*not tabs"),
+        ("  - intent:\xa0a\n    entities: []", "no-break space"),
+    ],
+)
+def test_a_broken_story_is_refused_with_its_line(tmp_path, steps, message):
+    with pytest.raises(InputError, match=message):
+        stories(tmp_path, f"stories:\n- story: a\n  steps:\n{steps}\n")
+
+
+def said(intent, time=1):
+    return {"event": "user", "timestamp": time, "text": "private", "parse_data": {"intent": {"name": intent}}}
+
+
+def did(name):
+    return {"event": "action", "name": name}
+
+
+EVENTS = [
+    *(did("action_session_start"), {"event": "session_started"}, {"event": "slot", "name": "old", "value": 1}),
+    *(did("action_listen"), said("hi"), did("utter_hi"), {"event": "bot", "text": "Hello"}, did("action_listen")),
+    *(said("mumble"), did("action_default_fallback"), {"event": "rewind"}, did("action_listen")),
+    *(said("book"), {"event": "slot", "name": "city", "value": "Rome"}, did("oops"), {"event": "undo"}, did("done")),
+    *({"event": "restart"}, said("bye", 2), did("utter_bye")),
+]
+SESSIONS = [
+    ((), ("hi",), ("utter_hi",), ("book", "slot_was_set(city=Rome)"), ("done",)),
+    ((), ("bye",), ("utter_bye",)),
+]
+
+
+def test_each_session_of_a_tracker_is_a_dialogue(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"sender_id": "ann", "events": EVENTS}))
+    dialogues = list(read([tmp_path / "a.json"]))
+    assert [(d.group, d.turns) for d in dialogues] == [("ann", turns) for turns in SESSIONS]
+    assert dialogues[0].id != dialogues[1].id
+
+
+def test_single_events_of_several_senders_may_be_interleaved(tmp_path):
+    lines = [json.dumps(event | {"sender_id": sender}) for event in EVENTS for sender in ("ann", "bob")]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    assert [d.turns for d in read([tmp_path / "a.jsonl"]) if d.group == "bob"] == SESSIONS
