@@ -6,11 +6,17 @@ from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
 from apfsba.automaton.space import START, Space
+from apfsba.corpus.context import NO_CONTEXT
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
+
+
+Contexts = NDArray[np.object_]
+"""An array of `Context`."""
 
 
 class Step(NamedTuple):
@@ -20,9 +26,16 @@ class Step(NamedTuple):
     states: Ints  # (dialogue,)
     symbols: Ints  # (dialogue,) What was said there.
     past: Ints  # (dialogue, turn) The edges that led there.
+    contexts: Contexts  # (dialogue,)
 
     def where(self, keep: Flags) -> "Step":
         return Step(*(part[keep] for part in self))
+
+
+def no_contexts(size: int) -> Contexts:
+    contexts = np.empty(size, np.object_)
+    contexts.fill(NO_CONTEXT)
+    return contexts
 
 
 @dataclass(frozen=True)
@@ -30,6 +43,7 @@ class Dialogues:
     space: Space
     edges: Ints  # (step,) Every call's edges in order, its ending included, one call after another.
     bounds: Ints  # (call + 1,) Where each call begins in `edges`.
+    contexts: Contexts | None = None  # (step,) Those of the system's turns, if any dialogue has some.
 
     @staticmethod
     def of(space: Space, dialogues: Iterable[Turns]) -> "Dialogues":
@@ -59,7 +73,7 @@ class Dialogues:
     def select(self, which: Flags | list[bool]) -> "Dialogues":
         chosen = np.flatnonzero(which)
         owner, positions = spans(self.bounds, chosen)
-        return Dialogues(self.space, self.edges[positions], bounds_of(owner, len(chosen)))
+        return Dialogues(self.space, self.edges[positions], bounds_of(owner, len(chosen)), None if self.contexts is None else self.contexts[positions])
 
     def system_steps(self) -> Iterator[Step]:
         """Every system turn, endings included, from the openings on."""
@@ -68,7 +82,8 @@ class Dialogues:
             going = np.flatnonzero(lengths > turn)
             starts = self.bounds[going]
             past = self.edges[starts[:, None] + np.arange(turn)]
-            yield Step(going, *self.space.ends(self.edges[starts + turn]), past)
+            contexts = no_contexts(len(going)) if self.contexts is None else self.contexts[starts + turn]
+            yield Step(going, *self.space.ends(self.edges[starts + turn]), past, contexts)
 
     def choices(self) -> Iterator[Step]:
         """The system turns that were the manager's own choice."""

@@ -5,7 +5,7 @@ such as `affirm` after `confirm(food)`. Cues that differ only in their slot are 
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,13 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Column, Ints, distinct
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.index import Index
+from apfsba.automaton.signal_facts import OWN_SLOT, SignalFacts
 from apfsba.automaton.space import SYMBOL_BITS, Space
 from apfsba.automaton.tree import Facts
 from apfsba.corpus.acts import Act, Symbol, split_act
+from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import USER
 
-OWN_SLOT = "{slot}"
 NEVER, ALWAYS = 0, 1
 """The columns of the facts that are always 0 and always 1."""
 COUNTED = ("slots ", "attributes ", "acts ", "exchanges ")
@@ -29,6 +30,7 @@ _SOURCES = ("user", "system", "answer")
 _MOST_CUES = 400  # From each source.
 _LEAST_ANSWERS = 5
 _WINDOW = 100  # The exchanges that are remembered.
+_THRESHOLDS = (1, 2, 3, 4, 5, 6, 8, 12, 16)
 _SILENCE = "nothing"
 _CELLS = 1 << 22  # Worked on at once.
 
@@ -90,7 +92,8 @@ def common_cues(calls: Dialogues) -> list[Cue]:
 class History:
     """Turns the edges of dialogues so far into facts, each of which has a name in plain words."""
 
-    def __init__(self, space: Space, cues: list[Cue]) -> None:
+    def __init__(self, space: Space, cues: list[Cue], signals: SignalFacts) -> None:
+        self.signals = signals
         self._space = space
         self._places = {cue: place for place, cue in enumerate(cues)}
         self._prompted = {cue.slot for cue in cues if cue.source == "system"} - {""}
@@ -123,17 +126,30 @@ class History:
             *(f"the user spoke of {slot} so far" for slot in self.slots),
             "slots that the user spoke of",
             "acts that the user said",
+            *signals.names,
             "exchanges so far",
         ]
+        particular = {f"{cue.words(cue.slot)} {tense}" for tense in tenses for cue in cues if cue.slot}
+        particular |= {f"{space.task.attributes[i]} is set" for family in families.values() for i in family}
+        particular |= {f"the user spoke of {slot} so far" for slot in self.slots}
+        particular |= set(signals.names).difference(signals.general)
+        self.general_names = [name for name in self.names[ALWAYS + 1 :] if name not in particular]
+        """The facts that name no particular slot."""
         self.own_slot_names = [
             *(f"{kind.words(OWN_SLOT)} {tense}" for tense in tenses for kind in groups),
             *(f"{family} is set" for family in families),
             f"the user spoke of {OWN_SLOT} so far",
+            *signals.own_slot_names,
         ]
         """Facts about one slot. With a slot's name in place of `OWN_SLOT`, each is one of `names`, or never holds."""
         self.columns = {name: column for column, name in reversed(list(enumerate(self.names)))}
 
-    def facts(self, states: Ints, past: Ints) -> Facts:
+    def thresholds(self, names: list[str]) -> list[Sequence[int]]:
+        """For each of these facts, the values worth asking about."""
+        cuts = self.signals.cuts
+        return [range(1, len(cuts[name]) + 2) if name in cuts else _THRESHOLDS for name in names]
+
+    def facts(self, states: Ints, past: Ints, contexts: Sequence[Context] | None = None) -> Facts:
         """(state, fact) At system states, given the (state, turn) edges that led to them."""
         exchanges = self._exchange_ids(past[:, 1::2][:, -_WINDOW:].T)  # (exchange, state)
         held = self._held.data
@@ -159,7 +175,10 @@ class History:
         ]
         facts = np.zeros((len(states), len(self.names)), np.uint8)
         facts[:, ALWAYS] = 1
-        np.concatenate(columns, axis=1, out=facts[:, ALWAYS + 1 : -1], casting="unsafe")
+        first_signal = -1 - len(self.signals.names)
+        np.concatenate(columns, axis=1, out=facts[:, ALWAYS + 1 : first_signal], casting="unsafe")
+        if contexts is not None and self.signals.names:
+            facts[:, first_signal:-1] = self.signals.facts(contexts)
         facts[:, -1] = len(exchanges)
         return facts
 

@@ -15,7 +15,8 @@ import numpy as np
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Floats, Ints, run_starts
 from apfsba.automaton.dialogues import Dialogues
-from apfsba.automaton.history import ALWAYS, COUNTED, NEVER, OWN_SLOT, Cue, History, common_cues
+from apfsba.automaton.history import ALWAYS, COUNTED, NEVER, Cue, History, common_cues
+from apfsba.automaton.signal_facts import OWN_SLOT, Scales, SignalFacts, fit_scales
 from apfsba.automaton.space import Space
 from apfsba.automaton.tree import LEAF, Facts, Growth, Tree, grow
 from apfsba.corpus.acts import Act, split_act
@@ -48,6 +49,8 @@ class StoredStates(TypedDict):
     """Learned states as plain values, which name acts and facts in words."""
 
     cues: list[Cue]
+    scales: Scales
+    signal_slots: list[str]
     replies: list[tuple[str, ...] | None]  # None is the ending.
     forms: StoredTree  # Its labels are places in `replies`.
     slots: StoredTree  # Its labels are 1 where the slot was named, and 0 where it was not.
@@ -111,10 +114,11 @@ def learn_states(calls: Dialogues) -> StoredStates:
     if not calls:
         raise InputError("the dialogues behind this version were forgotten, so no states can be learned from them")
     space, cues = calls.space, common_cues(calls)
-    history = History(space, cues)
     calls = calls.select(calls.bounds[-1] - calls.bounds[1:] < 2 * _MOST_TURNS)
     steps = list(calls.choices())
-    facts = np.concatenate([history.facts(step.states, step.past) for step in steps])
+    scales, slots = fit_scales(context for step in steps for context in step.contexts)
+    history = History(space, cues, SignalFacts(scales, slots))
+    facts = np.concatenate([history.facts(step.states, step.past, step.contexts) for step in steps])
     said = np.concatenate([step.symbols for step in steps])
     symbols = _commonest(space, said)
     places = np.full(len(space.alphabet), -1)
@@ -123,15 +127,17 @@ def learn_states(calls: Dialogues) -> StoredStates:
     replies = _Replies(space, history, symbols)
     recipe = _FOR_SCRIPTS if _disagreement(calls) < _SCRIPTED else _FOR_SAMPLES
 
-    form_tree, leaves = grow(facts, replies.form[labels], recipe.forms)
+    form_tree, leaves = grow(facts, history.thresholds(history.names), replies.form[labels], recipe.forms)
     turns, acts = replies.may_hold[replies.form[labels]].nonzero()
     named = replies.holds[labels[turns], acts].astype(np.int64)
     most = _MOST_SLOT_CELLS // len(replies.slot_facts)
     kept = np.sort(np.random.default_rng(0).permutation(len(turns))[:most])
     slot_facts = _slot_facts(facts, turns[kept], acts[kept], replies.columns(replies.slot_facts))
-    slot_tree, slot_leaves = grow(slot_facts, named[kept], recipe.slots)
+    slot_tree, slot_leaves = grow(slot_facts, history.thresholds(replies.slot_facts), named[kept], recipe.slots)
     return {
         "cues": cues,
+        "scales": scales,
+        "signal_slots": slots,
         "replies": [space.alphabet.spelled(symbol) for symbol in symbols.tolist()],
         "forms": _stored(form_tree, history.names, leaves, labels),
         "slots": _stored(slot_tree, replies.slot_facts, slot_leaves, named[kept]),
@@ -205,7 +211,8 @@ class SlotCounts(NamedTuple):
 
 class LearnedStates:
     def __init__(self, space: Space, stored: StoredStates) -> None:
-        self.history = History(space, [Cue(*cue) for cue in stored["cues"]])
+        signals = SignalFacts(stored["scales"], stored["signal_slots"])
+        self.history = History(space, [Cue(*cue) for cue in stored["cues"]], signals)
         spelled = stored["replies"]
         self.symbols = np.array([END if acts is None else space.alphabet.add(SYSTEM, tuple(acts)) for acts in spelled])
         self._replies = replies = _Replies(space, self.history, self.symbols)

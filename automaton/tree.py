@@ -1,6 +1,6 @@
 """A decision tree over small counts. Its leaves are learned states."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ Facts = NDArray[np.uint8]
 """(example, fact) Small counts, such as how often an act has been said."""
 
 LEAF = -1
-_THRESHOLDS = np.array([1, 2, 3, 4, 5, 6, 8, 12, 16])
 _MOST_LEAVES = 4_000
 _BYTE = 255
 
@@ -84,14 +83,16 @@ class _Node(NamedTuple):
     yes: Ints  # (label here, question) The examples that answer yes.
 
 
-def grow(facts: Facts, labels: Ints, growth: Growth) -> tuple[Tree, Ints]:
-    """The tree that predicts the labels, and each example's leaf. Of equally good questions, the first fact's wins."""
-    varied = (facts.max(axis=0, initial=0)[:, None] >= _THRESHOLDS) & (
-        facts.min(axis=0, initial=_BYTE)[:, None] < _THRESHOLDS
-    )
-    asked, steps = varied.nonzero()
+def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth: Growth) -> tuple[Tree, Ints]:
+    """The tree that predicts the labels, and each example's leaf.
+
+    `thresholds` lists those worth asking about for each fact. Of equally good questions, the first fact's wins.
+    """
+    ranges = zip(facts.min(axis=0, initial=_BYTE).tolist(), facts.max(axis=0, initial=0).tolist(), strict=True)
+    questions = [(i, step) for i, (low, high) in enumerate(ranges) for step in thresholds[i] if low < step <= high]
+    asked, steps = np.array(questions, np.int64).reshape(-1, 2).T
     answers = np.zeros((len(facts), (len(asked) + 7) // 8 * 8), np.bool_)  # Whole words, for `_tally`.
-    answers[:, : len(asked)] = facts.take(asked, axis=1) >= _THRESHOLDS[steps].astype(np.uint8)
+    answers[:, : len(asked)] = facts.take(asked, axis=1) >= steps.astype(np.uint8)
     amounts = np.arange(len(labels) + 1)
     n_log_n: Floats = np.log(np.maximum(amounts, 1)) * amounts.astype(np.float64)
 
@@ -106,7 +107,7 @@ def grow(facts: Facts, labels: Ints, growth: Growth) -> tuple[Tree, Ints]:
             rows.append((LEAF, 0, 0))
             leaves[node.examples] = number
         else:
-            rows.append((asked[question], _THRESHOLDS[steps[question]], len(nodes)))
+            rows.append((asked[question], steps[question], len(nodes)))
             nodes += _split(node, question, answers, labels)
     return Tree(*np.array(rows, np.int64).T.copy()), leaves
 
