@@ -28,8 +28,8 @@ class Step(NamedTuple):
 @dataclass(frozen=True)
 class Dialogues:
     space: Space
-    edges: Ints  # (step,) Every call's edges in order, its ending included, one call after another.
-    bounds: Ints  # (call + 1,) Where each call begins in `edges`.
+    edges: Ints  # (step,) Every dialogue's edges in order, its ending included, one dialogue after another.
+    bounds: Ints  # (dialogue + 1,) Where each dialogue begins in `edges`.
 
     @staticmethod
     def of(space: Space, dialogues: Iterable[Turns]) -> "Dialogues":
@@ -76,17 +76,17 @@ class Dialogues:
         return (step for step in steps if step.states.size)
 
     def owners(self) -> Ints:
-        """(step,) The call that each step belongs to."""
+        """(step,) The dialogue that each step belongs to."""
         return np.arange(len(self)).repeat(np.diff(self.bounds))
 
     def lengths(self) -> Ints:
-        """(call,) Turns as ADL counts them."""
+        """(dialogue,) Turns as ADL counts them."""
         silent_opening = self.space.ends(self.edges[self.bounds[:-1]])[1] == SILENCE[SYSTEM]
         lengths: Ints = np.diff(self.bounds) - 1 - silent_opening
         return lengths
 
     def completed(self) -> Flags:
-        """(call,) The quality metric QM."""
+        """(dialogue,) The quality metric QM."""
         final = self.space.parts(self.space.ends(self.edges[self.bounds[1:] - 1])[0])
         passed: Flags = self.space.completed[final.attributes] & (self.lengths() <= self.space.task.max_turns)
         return passed

@@ -68,11 +68,11 @@ def _symbols(space: Space, exchange: int) -> tuple[Symbol, Symbol]:
     return space.alphabet.acts(system), space.alphabet.acts(user)
 
 
-def common_cues(calls: Dialogues) -> list[Cue]:
+def common_cues(dialogues: Dialogues) -> list[Cue]:
     """The cues that these dialogues show often enough to learn from, in the order that `History` needs."""
-    space = calls.space
-    sources, symbols = space.ends(calls.edges)
-    heard = calls.edges[(space.parts(sources).turn == USER) & (symbols != END)]
+    space = dialogues.space
+    sources, symbols = space.ends(dialogues.edges)
+    heard = dialogues.edges[(space.parts(sources).turn == USER) & (symbols != END)]
     keys, amounts = np.unique(_exchanges(space, heard), return_counts=True)
     exchanges = [_symbols(space, key) for key in keys.tolist()]
     prompted = {split_act(act).slot for system, _ in exchanges for act in system} - {""}

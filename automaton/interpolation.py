@@ -36,7 +36,7 @@ VIEWS = (
 )
 _PROMPT, _OWN, _ATTRIBUTES = np.array(VIEWS, np.int64).T
 UNFITTED_MIXING = np.array([[[3 * view.prompt + view.own + view.attributes / 2, 1, -1] for view in VIEWS]] * 2)
-"""(turn, view, feature) Gates that trust a view as far as it is specific, well visited and consistent."""
+"""(turn, view, feature) Mixing parameters θ that trust a view as far as it is specific, well visited and consistent."""
 
 
 def mixing_features(visits: Floats, symbols: Floats) -> Floats:
@@ -51,7 +51,7 @@ def softmax(logits: Floats) -> Floats:
 
 
 class Interpolated:
-    """Real counts pooled under each of `VIEWS`. Gates weigh the views that have seen a state."""
+    """Real counts pooled under each of `VIEWS`. A state mixes the views that have seen it."""
 
     def __init__(self, automaton: Automaton, mixing: ArrayLike = UNFITTED_MIXING) -> None:
         self.space = space = automaton.space

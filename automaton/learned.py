@@ -106,14 +106,14 @@ def _kind(act: Act) -> str:
     return str(act._replace(slot=act.slot and "*"))
 
 
-def learn_states(calls: Dialogues) -> StoredStates:
+def learn_states(dialogues: Dialogues) -> StoredStates:
     """The states that best predict the system's own choices in these dialogues."""
-    if not calls:
+    if not dialogues:
         raise InputError("the dialogues behind this version were forgotten, so no states can be learned from them")
-    space, cues = calls.space, common_cues(calls)
+    space, cues = dialogues.space, common_cues(dialogues)
     history = History(space, cues)
-    calls = calls.select(calls.bounds[-1] - calls.bounds[1:] < 2 * _MOST_TURNS)
-    steps = list(calls.choices())
+    dialogues = dialogues.select(dialogues.bounds[-1] - dialogues.bounds[1:] < 2 * _MOST_TURNS)
+    steps = list(dialogues.choices())
     facts = np.concatenate([history.facts(step.states, step.past) for step in steps])
     said = np.concatenate([step.symbols for step in steps])
     symbols = _commonest(space, said)
@@ -121,7 +121,7 @@ def learn_states(calls: Dialogues) -> StoredStates:
     places[symbols] = np.arange(len(symbols))
     facts, labels = facts[places[said] >= 0], places[said][places[said] >= 0]
     replies = _Replies(space, history, symbols)
-    recipe = _FOR_SCRIPTS if _disagreement(calls) < _SCRIPTED else _FOR_SAMPLES
+    recipe = _FOR_SCRIPTS if _disagreement(dialogues) < _SCRIPTED else _FOR_SAMPLES
 
     form_tree, leaves = grow(facts, replies.form[labels], recipe.forms)
     turns, acts = replies.may_hold[replies.form[labels]].nonzero()
@@ -155,10 +155,10 @@ def _commonest(space: Space, said: Ints) -> Ints:
     return ordered
 
 
-def _disagreement(calls: Dialogues) -> float:
+def _disagreement(dialogues: Dialogues) -> float:
     """Of the later replies to a history that an earlier dialogue had too, the share that were not the usual one."""
     repeated = unusual = 0
-    for step in calls.choices():
+    for step in dialogues.choices():
         if not step.past.size:
             continue
         keys = np.column_stack([step.past, step.symbols])

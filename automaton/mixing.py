@@ -1,4 +1,4 @@
-"""Fitting the gates of an interpolated model, so that each real call is as likely as the other calls can make it."""
+"""Fitting an interpolated model's mixture weights, so that each real dialogue is as likely as the others make it."""
 
 import numpy as np
 
@@ -7,27 +7,29 @@ from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.interpolation import UNFITTED_MIXING, VIEWS, Interpolated, mixing_features, softmax
 
 _STEPS = 30_000  # More steps than this add time and no accuracy to so few weights.
-_PULL = 0.5  # How hard the gates are held to the unfitted ones, which matters on small corpora.
+_PENALTY = 0.5  # How hard the mixing parameters are held to the unfitted ones, which matters on small corpora.
 _ROUNDS = 12
 
 
-def fit_mixing(model: Interpolated, calls: Dialogues) -> Floats:
-    """(turn, view, feature) The best gates for calls that are among the model's counts."""
-    calls = calls.select(np.arange(len(calls)) % (len(calls.edges) // _STEPS + 1) == 0)
-    states, symbols = model.space.ends(calls.edges)
+def fit_mixing(model: Interpolated, dialogues: Dialogues) -> Floats:
+    """(turn, view, feature) The best mixing parameters θ for dialogues that are among the model's counts."""
+    dialogues = dialogues.select(np.arange(len(dialogues)) % (len(dialogues.edges) // _STEPS + 1) == 0)
+    states, symbols = model.space.ends(dialogues.edges)
     rows, _ = model.mixture(states)
-    counts, visits, kinds = _without_own_call(model, calls.owners(), rows, symbols)
+    counts, visits, variety = _without_own_dialogue(model, dialogues.owners(), rows, symbols)
     turns, known = model.space.parts(states).turn, counts.any(axis=1)
     fitted = [
-        _maximise(counts[steps], visits[steps], kinds[steps], prior)
+        _maximise(counts[steps], visits[steps], variety[steps], prior)
         for turn, prior in enumerate(UNFITTED_MIXING)
         for steps in [known & (turns == turn)]
     ]
     return np.round(fitted, 3)
 
 
-def _without_own_call(model: Interpolated, owners: Ints, rows: Ints, symbols: Ints) -> tuple[Floats, Floats, Floats]:
-    """(step, view) each: what the other calls give for the step's symbol, its row, and the symbols in that row."""
+def _without_own_dialogue(
+    model: Interpolated, owners: Ints, rows: Ints, symbols: Ints
+) -> tuple[Floats, Floats, Floats]:
+    """(step, view) each: what the other dialogues give for the step's symbol, its row, and the symbols in that row."""
     table = model.table
     entries = table.find(rows, symbols[:, None])
     _, same_entry, own = np.unique(entries * len(owners) + owners[:, None], return_inverse=True, return_counts=True)
@@ -37,27 +39,27 @@ def _without_own_call(model: Interpolated, owners: Ints, rows: Ints, symbols: In
     return counts, table.totals[rows] - own_visits[same_row], np.diff(table.bounds)[rows] - only_own[same_row]
 
 
-def _maximise(counts: Floats, visits: Floats, kinds: Floats, prior: Floats) -> Floats:
+def _maximise(counts: Floats, visits: Floats, variety: Floats, prior: Floats) -> Floats:
     """Penalised maximum likelihood, by Newton steps that take the curvature from the steps' own gradients."""
-    features, unseen = mixing_features(visits, kinds), np.where(visits > 0, 0, -np.inf)
+    features, unseen = mixing_features(visits, variety), np.where(visits > 0, 0, -np.inf)
     probabilities = counts / np.maximum(visits, 1)
 
     def score(mixing: Floats) -> tuple[float, Floats]:
         weights = softmax(np.einsum("svf,vf->sv", features, mixing) + unseen)
         joint = weights * probabilities
         likelihood = joint.sum(axis=1, keepdims=True) + 1e-300
-        return np.log(likelihood).sum() - _PULL / 2 * np.square(mixing - prior).sum(), joint / likelihood - weights
+        return np.log(likelihood).sum() - _PENALTY / 2 * np.square(mixing - prior).sum(), joint / likelihood - weights
 
-    mixing, stride = prior, 1.0
-    best, surprise = score(mixing)
+    mixing, step_size = prior, 1.0
+    best, residuals = score(mixing)
     for _ in range(_ROUNDS):
-        gradients = (surprise[:, :, None] * features).reshape(-1, prior.size)
-        curvature = gradients.T @ gradients + _PULL * np.eye(prior.size)
-        step = np.linalg.solve(curvature, gradients.sum(axis=0) - _PULL * (mixing - prior).ravel())
-        tried = mixing + stride * step.reshape(len(VIEWS), -1)
-        value, tried_surprise = score(tried)
+        gradients = (residuals[:, :, None] * features).reshape(-1, prior.size)
+        curvature = gradients.T @ gradients + _PENALTY * np.eye(prior.size)
+        step = np.linalg.solve(curvature, gradients.sum(axis=0) - _PENALTY * (mixing - prior).ravel())
+        tried = mixing + step_size * step.reshape(len(VIEWS), -1)
+        value, tried_residuals = score(tried)
         if value > best:
-            mixing, best, surprise, stride = tried, value, tried_surprise, min(1, 2 * stride)
+            mixing, best, residuals, step_size = tried, value, tried_residuals, min(1, 2 * step_size)
         else:
-            stride /= 4
+            step_size /= 4
     return mixing

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from apfsba.automaton.arrays import Ints
 from apfsba.automaton.counts import Automaton
@@ -27,13 +28,13 @@ class Model:
     manager: Automaton
     user: Automaton
     failed: Automaton  # The manager's choices in simulated dialogues that the gate kept out.
-    logs: Callable[[], Dialogues]  # The real calls behind the manager, fetched only by a policy that is fitted to them.
+    logs: Callable[[], Dialogues]  # The manager's real dialogues, fetched only by a policy that is fitted to them.
     fitted: dict[str, Any] = field(default_factory=dict)  # Plain JSON values, stored with the version.
     _from_real: dict[Hashable, object] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(settings: Settings, manager: Dialogues, user: Dialogues) -> "Model":
-        """The model of these real calls."""
+        """The model of these real dialogues."""
         empty = Automaton(manager.space)
         return Model(settings, empty.merge(manager.edges), empty.merge(user.edges), empty, lambda: manager).fit(user)
 
@@ -46,11 +47,11 @@ class Model:
     def space(self) -> Space:
         return self.manager.space
 
-    def fit(self, user_calls: Dialogues) -> "Model":
-        """The model with its gates fitted afresh, to calls that its user automaton has counted."""
+    def fit(self, user_dialogues: Dialogues) -> "Model":
+        """The model with its mixture weights fitted afresh, to dialogues that its user automaton has counted."""
         model = replace(self, fitted={}, _from_real={})
         if not self.settings.paper:
-            model.fitted["gates"] = fit_mixing(model.interpolated, user_calls).tolist()
+            model.fitted["gates"] = fit_mixing(model.interpolated, user_dialogues).tolist()
             model.interpolated.weigh(model.mixing)
         return model
 
@@ -87,8 +88,10 @@ class Model:
         return cast(Value, self._from_real[key])
 
     @property
-    def mixing(self) -> Any:
-        return self.fitted.get("gates", UNFITTED_MIXING)
+    def mixing(self) -> ArrayLike:
+        """(turn, view, feature) The parameters θ of the mixture weights, which are stored under the key "gates"."""
+        mixing: ArrayLike = self.fitted.get("gates", UNFITTED_MIXING)
+        return mixing
 
     @cached_property
     def transitions(self) -> Transitions:
@@ -101,7 +104,7 @@ class Model:
 
     @property
     def learned(self) -> LearnedStates:
-        """The manager's learned states. A version that stores none has them learned from its calls when asked."""
+        """The manager's learned states. A version that stores none learns them from its dialogues when asked."""
 
         def load() -> LearnedStates:
             if "states" not in self.fitted:
@@ -116,7 +119,7 @@ class Model:
 
     @property
     def user_model(self) -> Smoothed:
-        """The user model: what callers say, and what the backend imposes."""
+        """The user model: what users say, and what the backend imposes."""
         if self.settings.paper:
             return self.from_real("nearest", lambda: Transitions(self.user, self.settings.attribute_weight))
         return self.interpolated

@@ -52,12 +52,12 @@ class _Features:
         return np.hstack(columns)
 
 
-def _fit(calls: Dialogues) -> dict[str, Any]:
+def _fit(dialogues: Dialogues) -> dict[str, Any]:
     """A predictor as plain values, which name acts by their text."""
-    if not calls:
+    if not dialogues:
         raise InputError("the dialogues behind this version were forgotten, so no predictor can be fitted to it")
-    space, alphabet = calls.space, calls.space.alphabet
-    counts = Counter(space.ends(calls.edges)[1].tolist())
+    space, alphabet = dialogues.space, dialogues.space.alphabet
+    counts = Counter(space.ends(dialogues.edges)[1].tolist())
     acts: list[Counter[str]] = [Counter(), Counter()]
     for symbol, count in counts.items():
         acts[alphabet.symbols[symbol][0]].update(dict.fromkeys(alphabet.acts(symbol), count))
@@ -66,7 +66,7 @@ def _fit(calls: Dialogues) -> dict[str, Any]:
     classes = [END, *sorted(spoken[:_MOST_SYMBOLS], key=alphabet.acts)]
     label = np.full(len(alphabet), -1)
     label[classes] = np.arange(len(classes))
-    features, steps = _Features(space, vocabularies), list(calls.system_steps())
+    features, steps = _Features(space, vocabularies), list(dialogues.system_steps())
     inputs = np.concatenate([features(step.states, step.past) for step in steps])
     labels = label[np.concatenate([step.symbols for step in steps])]
     weights = network.fit(inputs[labels >= 0], labels[labels >= 0], len(classes))

@@ -1,4 +1,4 @@
-"""One exchange ahead under the user model: what the system may say at a state, and what callers answer to a prompt.
+"""One exchange ahead under the user model: what the system may say at a state, and what users answer to a prompt.
 
 A *prompt* is a user's state without the user's own latest symbol, which the task's rules never read again. There are
 far fewer prompts than states. Both are held as `Parts`, so that looking ahead adds nothing to the state space.
@@ -46,7 +46,7 @@ class Lookahead:
         """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest.
 
         Once the success rule is met there is only the likeliest. A plan would otherwise guard its success by keeping
-        the result from the caller, who might object to it.
+        the result from the user, who might object to it.
         """
         rows, weights = self._logged.mixture_at(states)
         done = self._space.completed[states.attributes]
@@ -81,7 +81,7 @@ class Lookahead:
         return uncertainty
 
     def _had_choice(self, states: Ints) -> Flags:
-        """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on callers."""
+        """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on users."""
         parts = self._space.parts(states)
         choosing: Flags = (parts.turn == SYSTEM) & ~self._space.hangs_up[parts.user]
         return choosing

@@ -48,11 +48,11 @@ def _descend(features: Flags, labels: Ints, classes: int) -> Weights:
         batch = random.integers(len(labels), size=_BATCH)
         inputs = features[batch] * _dropout(random, features.shape[1], _KEEP_INPUT)
         hidden = inputs @ weights[0]
-        gate = (hidden > 0) * _dropout(random, _HIDDEN, _KEEP_HIDDEN)
-        hidden *= gate
+        active = (hidden > 0) * _dropout(random, _HIDDEN, _KEEP_HIDDEN)
+        hidden *= active
         error = _softmax(hidden @ weights[1])
         error[np.arange(_BATCH), labels[batch]] -= 1
-        gradients = inputs.T @ (error @ weights[1].T * gate), hidden.T @ error
+        gradients = inputs.T @ (error @ weights[1].T * active), hidden.T @ error
         rate = _RATE * (1 - step / (steps + 1))
         for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
             mean += 0.1 * (gradient - mean)

@@ -1,6 +1,6 @@
 """The planning policy: the best chance of success less a small cost for each turn, by value iteration.
 
-It plans with the user model and real counts alone. Merged dialogues are all successes, and no evidence about callers.
+It plans with the user model and real counts alone. Merged dialogues are all successes, and no evidence about users.
 """
 
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _FAR = 0.05  # What a prompt outside the plan loses, for each unit of G to the o
 
 
 class _Links(NamedTuple):
-    """For each of some moves: it is worth `values[target] + bonus`, less `doubt` times the risk of failure."""
+    """For each of some moves: it is worth `values[target] + bonus`, less `uncertainty` times the risk of failure."""
 
     target: Ints  # A planned prompt, or -1 for an ending, where `values` is 0.
     bonus: Floats
@@ -34,7 +34,7 @@ class Plan(Policy):
     optimises = True
     parameters: ClassVar[Mapping[str, Parameter]] = {
         "cost": Parameter(0.0005, 0, 1),  # Of a turn, as a chance of success.
-        "caution": Parameter(2.0, 0, 100),  # About prompts that few real callers have heard.
+        "caution": Parameter(2.0, 0, 100),  # About prompts that few real users have heard.
         "loyalty": Parameter(0.05, 0, 100),  # To the symbols that the logs prefer.
     }
 
@@ -127,6 +127,6 @@ class _Solution:
                     break
             return values
 
-        # Doubts weigh in proportion to what there is to lose, so that one setting suits easy and hard tasks.
+        # Uncertainty weighs in proportion to what there is to lose, so that one setting suits easy and hard tasks.
         self._risk = round(1 - float(np.average(iterate(chosen.bonus)[logged], weights=visits)), 6)
         self._values = iterate(chosen.bonus - self._risk * chosen.uncertainty)

@@ -39,20 +39,20 @@ class Batch:
 class Simulator:
     """A manager talking to a group of users.
 
-    With one seed, dialogue i has the same luck at its turn t whatever the manager, so results come in pairs.
+    With one seed, dialogue i has the same random draw at its turn t whatever the manager, so results come in pairs.
     """
 
     def __init__(self, manager: Manager, users: Users) -> None:
         self._space, self._remembers = manager.model.space, manager.remembers
         self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
-        self._speakers = SampleCache(System(manager, users.user_model)), users.caller
+        self._speakers = SampleCache(System(manager, users.user_model)), users.speaker
 
     def run(self, dialogues: int, seed: Sequence[int], traced: int = 0) -> Iterator[Batch]:
         """Simulate in batches, and trace those that hold the first `traced` dialogues."""
         limits.within(dialogues, limits.SIMULATED_DIALOGUES, "dialogues to simulate")
         for first in range(0, dialogues, BATCH):
             random = np.random.default_rng([*seed, first])
-            # A dialogue's luck at a turn is its key times the turn's multiplier. The key also holds its number.
+            # A dialogue's random bits at a turn are its key times the turn's multiplier. The key also holds its number.
             multipliers = random.bit_generator.random_raw(self._space.task.max_turns + 2).view(np.int64) | 1
             keys = random.bit_generator.random_raw(min(BATCH, dialogues - first)).view(np.int64) << _NUMBER_BITS
             keys |= np.arange(len(keys))

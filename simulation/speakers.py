@@ -38,7 +38,7 @@ class _StateDraws(Draws):
         return self.draw(rows, points)
 
 
-class Caller:
+class User:
     """The user. It draws one of the rows that the model mixes at the state, then a symbol from that row."""
 
     remembers = False

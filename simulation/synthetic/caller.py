@@ -2,7 +2,7 @@
 
 from random import Random
 
-from apfsba.simulation.synthetic.domain import REQUIRED, VALUES, Acts, Record, pick
+from apfsba.simulation.synthetic.domain import REQUIRED, VALUES, Acts, Tracker, pick
 
 NEXT_BUS = "request(next_bus)"
 STEP_FREE = "request(step_free)"
@@ -26,10 +26,10 @@ _ANSWERS = {
 
 
 class Caller:
-    """Reacts to the system's symbol alone. The record says what was heard, so a prompt needs no values."""
+    """Reacts to the system's symbol alone. The tracker says what was heard, so a prompt needs no values."""
 
-    def __init__(self, random: Random, record: Record, changed: bool) -> None:
-        self.random, self.draw, self.record = random, random.random, record
+    def __init__(self, random: Random, tracker: Tracker, changed: bool) -> None:
+        self.random, self.draw, self.tracker = random, random.random, tracker
         self.goal = self._journey()
         self.patience = random.uniform(*PATIENCE)
         self.talkative = 0.4 * self.draw() ** 2  # The chance of offering each slot unasked.
@@ -44,21 +44,21 @@ class Caller:
             goal["arrival"] = pick(self.random, VALUES["arrival"])
         if self.draw() < 0.2:
             del goal["time"]
-        for slot in self.record.domain.optional:
+        for slot in self.tracker.domain.optional:
             if self.draw() < 0.6:
                 goal[slot] = pick(self.random, VALUES[slot])
         return goal
 
     def answer(self) -> Acts | None:
         """What the caller says to the latest system turn, or None to put the phone down."""
-        symbol = self.record.prompt.symbol
+        symbol = self.tracker.prompt.symbol
         self.patience -= 1 + REPETITION * (symbol == self.previous)
         self.previous = symbol
         if "goodbye" in symbol:
             return None
         if self.patience < 0:
             return ("bye",) if self.draw() < 0.3 else None
-        if self.record.length == self.step_free_at:
+        if self.tracker.length == self.step_free_at:
             self.question = STEP_FREE
             return (STEP_FREE,)
         if self.question:
@@ -69,12 +69,12 @@ class Caller:
         return self._react()
 
     def _react(self) -> Acts:
-        prompt, standing = self.record.prompt, self.record.standing
+        prompt, status = self.tracker.prompt, self.tracker.status
         symbol = prompt.symbol
         if "no_bus" in symbol:
             return self._try_another_time()
         if "query" in symbol or "inform(result)" in symbol:
-            if not standing.queried:
+            if not status.queried:
                 return self._baffled()
             if "query" in symbol:
                 return ("thanks",) if self.draw() < 0.3 else ()
@@ -86,10 +86,10 @@ class Caller:
             return ("affirm", *self._volunteer(self.talkative / 3))
         if prompt.requested:
             slot = prompt.requested[0]
-            if slot in standing.heard:
+            if slot in status.heard:
                 self.patience -= REPETITION
             return (self._say(slot), *self._volunteer(self.talkative, slot))
-        return self._follow_up() if standing.announced else self._take_the_lead()
+        return self._follow_up() if status.announced else self._take_the_lead()
 
     def _say(self, slot: str) -> str:
         if slot in self.goal:
@@ -98,11 +98,11 @@ class Caller:
 
     def _volunteer(self, chance: float, asked: str = "") -> Acts:
         """Offer some of what the system has not heard yet."""
-        standing = self.record.standing
+        status = self.tracker.status
         offered: Acts = ()
-        for slot in self.record.domain.slots:
-            if self.draw() < chance and slot != asked and slot not in standing.heard:  # noqa: SIM102
-                if slot in self.goal or slot in standing.missing:
+        for slot in self.tracker.domain.slots:
+            if self.draw() < chance and slot != asked and slot not in status.heard:  # noqa: SIM102
+                if slot in self.goal or slot in status.missing:
                     offered += (self._say(slot),)
         return offered
 
@@ -113,12 +113,12 @@ class Caller:
 
     def _check(self) -> Acts | None:
         """Object to a wrong value in the prompt. One that is only echoed can slip by."""
-        record = self.record
-        for slot in record.prompt.confirmed + record.prompt.echoed:
-            if slot not in record.standing.heard:
+        tracker = self.tracker
+        for slot in tracker.prompt.confirmed + tracker.prompt.echoed:
+            if slot not in tracker.status.heard:
                 return self._baffled()
-            noticed = 0.98 if slot in record.prompt.confirmed else 0.7
-            if record.values[slot] != self.goal.get(slot) and self.draw() < noticed:
+            noticed = 0.98 if slot in tracker.prompt.confirmed else 0.7
+            if tracker.values[slot] != self.goal.get(slot) and self.draw() < noticed:
                 self.patience -= MISTAKE
                 manner = self.draw()
                 if manner < 0.04:
@@ -136,15 +136,15 @@ class Caller:
 
     def _take_the_lead(self) -> Acts:
         """Nothing was asked, so say the next thing that the system needs."""
-        missing = self.record.standing.missing
+        missing = self.tracker.status.missing
         if not missing:
             return ()
         return (self._say(missing[0]), *self._volunteer(2 * self.talkative, missing[0]))
 
     def _follow_up(self) -> Acts:
         """The result is out, and shows any wrong value that slipped by."""
-        record = self.record
-        if any(record.values[slot] != self.goal.get(slot) for slot in record.standing.heard if slot in REQUIRED):
+        tracker = self.tracker
+        if any(tracker.values[slot] != self.goal.get(slot) for slot in tracker.status.heard if slot in REQUIRED):
             self.patience -= NONSENSE
             return ("start_over",)
         mood = self.draw()

@@ -1,4 +1,4 @@
-"""Synthetic calls: the loop that joins a manager, a caller, the recogniser and the timetable."""
+"""Synthetic dialogues: the loop that joins a manager, a caller, the recogniser and the timetable."""
 
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
@@ -6,60 +6,61 @@ from random import Random
 from apfsba.corpus.dialogue import Dialogue, Turns
 from apfsba.errors import InputError, excerpt
 from apfsba.simulation.synthetic.caller import Caller
-from apfsba.simulation.synthetic.domain import Domain, Record, load_domain
+from apfsba.simulation.synthetic.domain import Domain, Tracker, load_domain
 from apfsba.simulation.synthetic.recogniser import Recogniser
 from apfsba.simulation.synthetic.script import Script
 from apfsba.tasks.task import counted_turns
 
 Manager = Callable[[Turns], Sequence[str] | None]
-"""Given the turns so far, the system's next acts, or None to end the call."""
+"""Given the turns so far, the system's next acts, or None to end the dialogue."""
 
 HABITS = ("usual", "changed")
 NO_BUS = 0.12  # The share of coherent queries that the timetable has no bus for.
 
 
-def generate(calls: int = 1840, seed: int = 0, *, habits: str = "usual", rich: bool = False) -> Iterator[Dialogue]:
+def generate(dialogues: int = 1840, seed: int = 0, *, habits: str = "usual", rich: bool = False) -> Iterator[Dialogue]:
     """Synthetic logs of the scripted system, for the task `bus`, or `bus-rich` if `rich`.
 
     With `habits="changed"`, most callers ask early on whether the bus is step-free, and go no further until they
     hear `inform(vehicle)`. The usual logs have that reply only after a result.
     """
-    return converse(Script(Random(f"script-{seed}"), load_domain(rich)), calls, seed, habits=habits, rich=rich)
+    script = Script(Random(f"script-{seed}"), load_domain(rich))
+    return converse(script, dialogues, seed, habits=habits, rich=rich)
 
 
 def converse(
-    manager: Manager, calls: int, seed: int, *, habits: str = "usual", rich: bool = False
+    manager: Manager, dialogues: int, seed: int, *, habits: str = "usual", rich: bool = False
 ) -> Iterator[Dialogue]:
     """The synthetic callers of `generate`, talking to any manager.
 
-    A call's id names its caller, who has the same journey, patience and line whichever manager answers. So two
-    managers can be compared call by call, but calls that are to be stored together need different seeds.
+    A dialogue's id names its caller, who has the same journey, patience and line whichever manager answers. So two
+    managers can be compared in pairs, but dialogues that are to be stored together need different seeds.
     """
     if habits not in HABITS:
         raise InputError(f"the habits are {excerpt(habits)}, not one of {', '.join(HABITS)}")
-    if calls < 0:
-        raise InputError(f"the number of calls is {calls:,}, and cannot be negative")
+    if dialogues < 0:
+        raise InputError(f"the number of calls is {dialogues:,}, and cannot be negative")
     domain, changed = load_domain(rich), habits == "changed"
     prefix = "synthetic" + "-rich" * rich + "-changed" * changed
-    names = (f"{prefix}-{seed}-{number}" for number in range(1, calls + 1))
-    return (Dialogue(_call(manager, domain, Random(name), changed), name) for name in names)
+    names = (f"{prefix}-{seed}-{number}" for number in range(1, dialogues + 1))
+    return (Dialogue(_dialogue(manager, domain, Random(name), changed), name) for name in names)
 
 
-def _call(manager: Manager, domain: Domain, random: Random, changed: bool) -> Turns:
-    record = Record(domain)
+def _dialogue(manager: Manager, domain: Domain, random: Random, changed: bool) -> Turns:
+    tracker = Tracker(domain)
     recogniser = Recogniser(random, domain.slots)
-    caller = Caller(random, record, changed)
+    caller = Caller(random, tracker, changed)
     limit = domain.task.max_turns
     turns: Turns = ()
     searching = False  # Whether the timetable has yet to answer a new query.
     while True:
-        queried = record.standing.queried
+        queried = tracker.status.queried
         acts = ("no_bus", "request(time)") if searching and queried and random.random() < NO_BUS else manager(turns)
         if acts is None:
             return turns
         turns += (tuple(acts),)
-        record.follow(turns)
-        searching = record.standing.queried and not queried
+        tracker.follow(turns)
+        searching = tracker.status.queried and not queried
         if _too_long(turns, limit) or (said := caller.answer()) is None:
             return turns
         if "bye" in said:
@@ -67,7 +68,7 @@ def _call(manager: Manager, domain: Domain, random: Random, changed: bool) -> Tu
         turns += (recogniser.hear(said),)
         if _too_long(turns, limit):
             return turns
-        record.follow(turns)
+        tracker.follow(turns)
 
 
 def _too_long(turns: Turns, limit: int) -> bool:

@@ -45,7 +45,7 @@ class Meaning(NamedTuple):
     values: tuple[tuple[str, str], ...] = ()
 
 
-class Standing(NamedTuple):
+class Status(NamedTuple):
     """A set of attributes, read."""
 
     attributes: int
@@ -58,14 +58,14 @@ class Standing(NamedTuple):
 
 
 class Domain:
-    """A built-in bus task. Each reading is worked out once, since calls repeat themselves a great deal."""
+    """A built-in bus task. Each reading is worked out once, since dialogues repeat themselves a great deal."""
 
     def __init__(self, name: str) -> None:
         self.task = load_task(name)
         self.slots = tuple(slot for slot in VALUES if f"heard_{slot}" in self.task.attributes)
         self.optional = tuple(slot for slot in self.slots if slot not in REQUIRED)
         self.meaning = lru_cache(_CACHED)(self._meaning)
-        self.standing = cache(self._standing)
+        self.status = cache(self._status)
         self.advance = lru_cache(_CACHED)(self._advance)
 
     def _meaning(self, acts: Acts) -> Meaning:
@@ -76,12 +76,12 @@ class Domain:
         values = tuple((act.slot, act.value) for act in map(parse_act, acts) if act.value)
         return Meaning(symbol, requested, confirmed, echoed, values)
 
-    def _standing(self, attributes: int) -> Standing:
+    def _status(self, attributes: int) -> Status:
         names = self.task.names(attributes)
         heard = tuple(slot for slot in self.slots if f"heard_{slot}" in names)
         given = (*heard, "time") if "next_bus" in names else heard
         after_query, _ = self.task.update(attributes, SYSTEM, ("query",), ())
-        return Standing(
+        return Status(
             attributes,
             heard,
             unconfirmed=tuple(slot for slot in heard if slot not in names),
@@ -91,8 +91,8 @@ class Domain:
             announced="announced" in names,
         )
 
-    def _advance(self, attributes: int, speaker: int, system: Symbol, user: Symbol) -> Standing:
-        return self.standing(self.task.update(attributes, speaker, system, user)[0])
+    def _advance(self, attributes: int, speaker: int, system: Symbol, user: Symbol) -> Status:
+        return self.status(self.task.update(attributes, speaker, system, user)[0])
 
 
 @cache
@@ -100,12 +100,12 @@ def load_domain(rich: bool) -> Domain:
     return Domain("bus-rich" if rich else "bus")
 
 
-class Record:
-    """What one call has established so far, by the task's own rules."""
+class Tracker:
+    """What one dialogue has established so far, by the task's own rules."""
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        self.standing = domain.standing(0)
+        self.status = domain.status(0)
         self.prompt = self.reply = Meaning()
         self.values: dict[str, str] = {}  # What the recogniser last heard for each slot.
         self.length = 0
@@ -122,5 +122,5 @@ class Record:
                 self.reply = meaning
                 for slot, value in meaning.values:
                     self.values[slot] = value
-            self.standing = domain.advance(self.standing.attributes, speaker, self.prompt.symbol, self.reply.symbol)
+            self.status = domain.advance(self.status.attributes, speaker, self.prompt.symbol, self.reply.symbol)
             self.length += 1

@@ -20,7 +20,7 @@ _RIVALS = {
 
 
 class Recogniser:
-    """One telephone line. Errors cluster in calls, as some lines and voices are much harder than others."""
+    """One telephone line. Errors cluster in dialogues, as some lines and voices are much harder than others."""
 
     def __init__(self, random: Random, slots: tuple[str, ...]) -> None:
         self.random, self.slots = random, slots

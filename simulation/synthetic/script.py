@@ -3,7 +3,7 @@
 from random import Random
 
 from apfsba.corpus.dialogue import Turns
-from apfsba.simulation.synthetic.domain import VALUES, Acts, Domain, Record, pick
+from apfsba.simulation.synthetic.domain import VALUES, Acts, Domain, Tracker, pick
 
 ECHOES = 0.25  # Implicit confirmation, where there is a next question to attach it to.
 ASKS_OPTIONAL = 0.5
@@ -21,14 +21,14 @@ _UNUSABLE = frozenset({(), ("noise",)})
 
 
 class Script:
-    """A manager that takes one call after another: an empty history starts the next."""
+    """A manager that takes one dialogue after another: an empty history starts the next."""
 
     def __init__(self, random: Random, domain: Domain) -> None:
         self.random, self.draw, self.domain = random, random.random, domain
         self._reset()
 
     def _reset(self) -> None:
-        self.record = Record(self.domain)
+        self.tracker = Tracker(self.domain)
         self.extras: list[str] = []  # Optional slots still to ask about.
         self.question: Acts = ("request(departure)",)  # What to say again if need be.
         self.misses = 0
@@ -38,20 +38,20 @@ class Script:
             self._reset()
             self.extras = [slot for slot in self.domain.optional if self.draw() < ASKS_OPTIONAL]
             return pick(self.random, _OPENINGS)
-        record = self.record
-        record.follow(turns)
-        if "no_bus" in record.prompt.symbol:
+        tracker = self.tracker
+        tracker.follow(turns)
+        if "no_bus" in tracker.prompt.symbol:
             self.question = ("request(time)",)
         if repair := self._repair():
             return repair
-        self.question = self._present() if record.standing.queried else self._gather()
+        self.question = self._present() if tracker.status.queried else self._gather()
         return self.question
 
     def _repair(self) -> Acts | None:
         """Deal with a reply that does not move the enquiry on."""
-        record = self.record
-        reply = record.reply.symbol
-        if record.standing.queried and not record.standing.announced:
+        tracker = self.tracker
+        reply = tracker.reply.symbol
+        if tracker.status.queried and not tracker.status.announced:
             return None
         if reply in _UNUSABLE:
             self.misses += 1
@@ -70,32 +70,32 @@ class Script:
 
     def _gather(self) -> Acts:
         """Confirm what was heard, ask for what is missing, and then query."""
-        standing = self.record.standing
-        if standing.unconfirmed:
-            slot = standing.unconfirmed[0] if self.draw() < 0.8 else standing.unconfirmed[-1]
-            if standing.missing and self.draw() < ECHOES:
-                return (self._quote("echo", slot), f"request({standing.missing[0]})")
+        status = self.tracker.status
+        if status.unconfirmed:
+            slot = status.unconfirmed[0] if self.draw() < 0.8 else status.unconfirmed[-1]
+            if status.missing and self.draw() < ECHOES:
+                return (self._quote("echo", slot), f"request({status.missing[0]})")
             return (self._quote("confirm", slot),)
-        if standing.heard and self.draw() < ASKS_AGAIN:
-            return (f"request({pick(self.random, standing.heard)})",)
-        while self.extras and self.draw() < (0.3 if standing.missing else 1):
-            if (slot := self.extras.pop()) not in standing.heard:
+        if status.heard and self.draw() < ASKS_AGAIN:
+            return (f"request({pick(self.random, status.heard)})",)
+        while self.extras and self.draw() < (0.3 if status.missing else 1):
+            if (slot := self.extras.pop()) not in status.heard:
                 return (f"request({slot})",)
-        if standing.missing and not (standing.ready and self.draw() < 0.5):
-            slot = standing.missing[0] if self.draw() < 0.8 else standing.missing[-1]
+        if status.missing and not (status.ready and self.draw() < 0.5):
+            slot = status.missing[0] if self.draw() < 0.8 else status.missing[-1]
             return (f"request({slot})",)
         if self.draw() < CONFIRMS_AGAIN:
-            return (self._quote("confirm", pick(self.random, standing.heard)),)
+            return (self._quote("confirm", pick(self.random, status.heard)),)
         return ("query",)
 
     def _quote(self, name: str, slot: str) -> str:
-        return f"{name}({slot}={self.record.values[slot]})"
+        return f"{name}({slot}={self.tracker.values[slot]})"
 
     def _present(self) -> Acts:
         """Read the result out and take questions about it."""
-        record = self.record
-        reply = record.reply.symbol
-        if not record.standing.announced or "request(later_bus)" in reply or "request(earlier_bus)" in reply:
+        tracker = self.tracker
+        reply = tracker.reply.symbol
+        if not tracker.status.announced or "request(later_bus)" in reply or "request(earlier_bus)" in reply:
             return (f"inform(result={pick(self.random, VALUES['time'])})",)
         if "request(fare)" in reply:
             return ("inform(fare=2.40)",)
