@@ -45,7 +45,8 @@ class Alphabet:
         found = self._turns.get((speaker, acts))
         if found is None:
             if self._turns_bytes > _REMEMBERED_BYTES:
-                self._turns, self._turns_bytes = {}, 0
+                self._turns = {}
+                self._turns_bytes = 0
             self._turns_bytes += size_of(acts)
             found = self._turns[speaker, acts] = self._add_spelled(speaker, spelling(acts, self.keep_values))
         return found

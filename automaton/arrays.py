@@ -25,11 +25,13 @@ class Column:
         if size > len(self.data):
             old = self.data
             self.data = np.empty((max(size, 2 * len(old)), *old.shape[1:]), old.dtype)
-            self.data[: len(old)], self.data[len(old) :] = old, self._fill
+            self.data[: len(old)] = old
+            self.data[len(old) :] = self._fill
         return self.data
 
     def extend(self, values: NDArray[Any] | Sequence[Any]) -> None:
-        start, self.size = self.size, self.size + len(values)
+        start = self.size
+        self.size += len(values)
         self.reserve(self.size)[start : self.size] = values
 
     @property
@@ -43,7 +45,9 @@ class Derived(Generic[Item]):
     def __init__(
         self, items: list[Item], function: Callable[[Item], Any], dtype: DTypeLike = np.int64, width: int | None = None
     ) -> None:
-        self._items, self._function, self._values = items, function, Column(dtype, width=width)
+        self._items = items
+        self._function = function
+        self._values = Column(dtype, width=width)
 
     def __getitem__(self, ids: ArrayLike) -> NDArray[Any]:
         if self._values.size < len(self._items):
@@ -117,6 +121,13 @@ def spans(bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
 def bounds_of(owner: Ints, rows: int) -> Ints:
     """The `bounds` of `spans`, from each entry's row."""
     return np.concatenate([[0], np.bincount(owner, minlength=rows).cumsum()])
+
+
+def softmax(logits: NDArray[Any]) -> NDArray[Any]:
+    """Each row as probabilities, in the precision of the logits."""
+    weights: NDArray[Any] = np.exp(logits - logits.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def padded(values: NDArray[Any], size: int) -> NDArray[Any]:

@@ -2,13 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Flags, Floats, Ints, distinct, padded
 from apfsba.automaton.space import Space
+from apfsba.corpus.acts import Symbol
+
+
+class ExportedEdge(TypedDict):
+    """An edge in words: its source state, what was said there, and how often."""
+
+    turn: str
+    system: Symbol
+    user: Symbol
+    attributes: tuple[str, ...]
+    acts: Symbol | None  # None is the ending.
+    count: int  # Real plus simulated.
 
 
 def _none() -> Ints:
@@ -61,23 +73,32 @@ class Automaton:
 
     def weights(self, edges: Ints, cap: float | None) -> Floats:
         """Real plus simulated counts. A state's simulated ones shrink to at most `cap` times its real ones (or 1)."""
-        real, simulated = self.real[edges].astype(np.float64), self.simulated[edges]
+        real = self.real[edges].astype(np.float64)
+        simulated = self.simulated[edges]
         if cap is None:
             return real + simulated
         sources = self.space.ends(edges)[0]
         room = cap * np.maximum(np.bincount(sources, real), 1)
-        weights: Floats = real + simulated * (room / np.maximum(np.bincount(sources, simulated), room))[sources]
+        shrinkage = room / np.maximum(np.bincount(sources, simulated), room)
+        weights: Floats = real + simulated * shrinkage[sources]
         return weights
 
-    def export(self) -> list[dict[str, Any]]:
+    def export(self) -> list[ExportedEdge]:
         """Every edge in words, in an order that depends on nothing but the model."""
+        space = self.space
         edges = self.edges()
-        sources, symbols = self.space.ends(edges)
-        order = np.lexsort(
-            (self.space.alphabet.ranks()[symbols], self.space.sorted_ranks(sources), self.space.parts(sources).turn)
-        )
-        columns = (symbols[order].tolist(), (self.real + self.simulated)[edges[order]].tolist())
+        sources, symbols = space.ends(edges)
+        order = np.lexsort((space.alphabet.ranks()[symbols], space.sorted_ranks(sources), space.parts(sources).turn))
+        states = space.describe(sources[order])
+        counts = (self.real + self.simulated)[edges[order]]
         return [
-            {**state._asdict(), "acts": None if symbol == END else self.space.alphabet.acts(symbol), "count": count}
-            for state, symbol, count in zip(self.space.describe(sources[order]), *columns, strict=True)
+            {
+                "turn": state.turn,
+                "system": state.system,
+                "user": state.user,
+                "attributes": state.attributes,
+                "acts": None if symbol == END else space.alphabet.acts(symbol),
+                "count": count,
+            }
+            for state, symbol, count in zip(states, symbols[order].tolist(), counts.tolist(), strict=True)
         ]

@@ -46,11 +46,14 @@ class Dialogues:
         symbols = np.insert(symbols, lengths.cumsum(), END)
         bounds = np.concatenate([[0], (lengths + 1).cumsum()])
         edges = np.empty_like(symbols)
-        positions, states = bounds[:-1], np.full(len(lengths), START)
+        positions = bounds[:-1]
+        states = np.full(len(lengths), START)
         while positions.size:
             edges[positions] = taken = space.edge(states, symbols[positions])
             states = space.targets.data[taken]
-            positions, states = positions[states >= 0] + 1, states[states >= 0]
+            going = states >= 0
+            positions = positions[going] + 1
+            states = states[going]
         return Dialogues(space, edges, bounds)
 
     def __len__(self) -> int:
@@ -88,5 +91,4 @@ class Dialogues:
     def completed(self) -> Flags:
         """(dialogue,) The quality metric QM."""
         final = self.space.parts(self.space.ends(self.edges[self.bounds[1:] - 1])[0])
-        passed: Flags = self.space.completed[final.attributes] & (self.lengths() <= self.space.task.max_turns)
-        return passed
+        return self.space.task.quality_metric(self.space.completed[final.attributes], self.lengths())

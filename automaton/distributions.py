@@ -38,7 +38,8 @@ class Distributions:
 
     def find(self, rows: Ints, symbols: Ints) -> Ints:
         """The entry of each symbol in its row, or -1. The two arrays are broadcast together."""
-        wanted, (keys, entries) = rows << SYMBOL_BITS | symbols, self._sorted
+        wanted = (rows << SYMBOL_BITS) | symbols
+        keys, entries = self._sorted
         places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
         return np.where(keys[places] == wanted, entries[places], -1)
 
@@ -48,7 +49,7 @@ class Distributions:
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints]:
-        keys = self.entries.owner << SYMBOL_BITS | self.entries.symbol
+        keys = (self.entries.owner << SYMBOL_BITS) | self.entries.symbol
         order = keys.argsort(kind="stable")
         return keys[order], order
 
@@ -75,11 +76,14 @@ def mix(space: Space, table: Distributions, rows: Ints, weights: Floats) -> Opti
     """Add up weighted rows, given as in `Smoothed.mixture`. Each symbol then stands once, in sorted order."""
     if len(rows) > _MIXED_AT_ONCE:
         half = len(rows) // 2
-        first, rest = mix(space, table, rows[:half], weights[:half]), mix(space, table, rows[half:], weights[half:])
+        first = mix(space, table, rows[:half], weights[:half])
+        rest = mix(space, table, rows[half:], weights[half:])
         return Options.chained(first, rest._replace(owner=rest.owner + half))
     used = np.flatnonzero(weights)
     owner, symbols, values = table.options(rows.ravel()[used])
-    return summed(space, Options((used // rows.shape[1])[owner], symbols, values * weights.ravel()[used][owner]))
+    states = used // rows.shape[1]
+    weighted = values * weights.ravel()[used][owner]
+    return summed(space, Options(states[owner], symbols, weighted))
 
 
 def summed(space: Space, entries: Options) -> Options:

@@ -8,7 +8,9 @@ POINT_BITS = 30
 POINTS = 1 << POINT_BITS
 """A random point is a whole number below this."""
 
-_GUIDE_BITS = 4
+_POINT_MASK = POINTS - 1
+_GUIDE_BITS = 4  # A row has sixteen guide cells.
+_CELL_BITS = POINT_BITS - _GUIDE_BITS
 
 
 class Draws:
@@ -24,14 +26,16 @@ class Draws:
     def add(self, options: Options) -> Ints:
         """Append a row for each owner, from 0 up. An owner's values are probabilities that add up to 1."""
         firsts = run_starts(options.owner)
-        widths = np.rint(options.value * POINTS).astype(np.int64)
-        before = widths.cumsum() - widths
-        starts = np.minimum(before - before[firsts][options.owner], POINTS) + (options.owner + self.rows << POINT_BITS)
         rows = np.arange(self.rows, self.rows + len(firsts))
         self.rows += len(firsts)
+        widths = np.rint(options.value * POINTS).astype(np.int64)
+        before = widths.cumsum() - widths
+        offsets = before - before[firsts][options.owner]  # From the start of the entry's row.
+        offsets = np.minimum(offsets, POINTS)  # Rounded widths can add up to more than a row.
+        starts = (rows[options.owner] << POINT_BITS) + offsets
         stops = np.append(starts[1:], self.rows << POINT_BITS)
-        shift = POINT_BITS - _GUIDE_BITS
-        self._guide.extend((self.outcomes.size + np.arange(len(starts))).repeat((-starts >> shift) - (-stops >> shift)))
+        entries = self.outcomes.size + np.arange(len(starts))
+        self._guide.extend(entries.repeat(_cells_before(stops) - _cells_before(starts)))
         self.outcomes.extend(options.symbol)
         self._starts.extend(starts)
         self._stops.extend(stops)
@@ -39,15 +43,22 @@ class Draws:
 
     def draw(self, rows: Ints, points: Ints) -> Ints:
         """The entry on which each point falls."""
-        line = rows << POINT_BITS | points
-        entries: Ints = self._guide.data.take(line >> POINT_BITS - _GUIDE_BITS).astype(np.int64)
-        short = (self._stops.data.take(entries) <= line).nonzero()[0]
-        entries[short] = self._stops.used.searchsorted(line[short], "right")
+        line = (rows << POINT_BITS) | points
+        entries: Ints = self._guide.data.take(line >> _CELL_BITS).astype(np.int64)
+        # Most points fall on the entry in which their cell begins. Only the others need a search.
+        beyond = (self._stops.data.take(entries) <= line).nonzero()[0]
+        entries[beyond] = self._stops.used.searchsorted(line[beyond], "right")
         return entries
 
     def rescaled(self, entries: Ints, points: Ints) -> Ints:
         """Where each point lies within its entry, as a new point that can be drawn with again."""
         starts = self._starts.data.take(entries)
-        stretch = POINTS / (self._stops.data.take(entries) - starts)
-        inside: Ints = ((points - (starts & POINTS - 1)) * stretch).astype(np.int64)
+        widths = self._stops.data.take(entries) - starts
+        offsets = points - (starts & _POINT_MASK)
+        inside: Ints = (offsets * (POINTS / widths)).astype(np.int64)
         return inside
+
+
+def _cells_before(line: Ints) -> Ints:
+    """How many guide cells begin before each point on the line: a division that rounds up."""
+    return -((-line) >> _CELL_BITS)

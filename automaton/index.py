@@ -39,7 +39,8 @@ class Index:
         missing = (ids < 0).nonzero()[0]
         if missing.size:
             wanted = keys[missing]
-            new, known = distinct(wanted), len(self)
+            new = distinct(wanted)
+            known = len(self)
             ids[missing] = known + new.searchsorted(wanted)
             self.keys.reserve(known + len(new) + 1)
             self.keys.extend(new)
@@ -61,9 +62,11 @@ class Index:
         self._place(0)
 
     def _place(self, first: int) -> None:
-        ids, slots = np.arange(first, len(self)), self._home(self.keys.used[first:])
+        ids = np.arange(first, len(self))
+        slots = self._home(self.keys.used[first:])
         while ids.size:
             free = self._slots[slots] < 0
             self._slots[slots[free][::-1]] = ids[free][::-1]  # Older keys are busier, so they win a contested slot.
             lost = self._slots[slots] != ids
-            ids, slots = ids[lost], (slots[lost] + 1) % len(self._slots)
+            ids = ids[lost]
+            slots = (slots[lost] + 1) % len(self._slots)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apfsba.automaton.arrays import Derived, Floats, Ints, Options
+from apfsba.automaton.arrays import Derived, Floats, Ints, Options, softmax
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import Distributions, summed
 from apfsba.automaton.index import Index
@@ -44,12 +44,6 @@ def mixing_features(visits: Floats, symbols: Floats) -> Floats:
     return np.stack([np.ones_like(visits), np.log(np.maximum(visits, 1)), np.log(np.maximum(symbols, 1))], axis=-1)
 
 
-def softmax(logits: Floats) -> Floats:
-    weights: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
-
-
 class Interpolated:
     """Real counts pooled under each of `VIEWS`. A state mixes the views that have seen it."""
 
@@ -72,7 +66,9 @@ class Interpolated:
     def weigh(self, mixing: ArrayLike) -> None:
         keys = self._index.keys.used
         features = mixing_features(self.table.totals, np.diff(self.table.bounds).astype(np.float64))
-        logits = (np.asarray(mixing)[keys // len(VIEWS) & 1, keys % len(VIEWS)] * features).sum(axis=1)
+        state_keys, views = np.divmod(keys, len(VIEWS))
+        turns = state_keys & 1
+        logits = (np.asarray(mixing)[turns, views] * features).sum(axis=1)
         self._logits = np.append(logits, -np.inf)  # (row + 1,) The last stands for a view that has not seen the state.
 
     def mixture(self, states: Ints) -> tuple[Ints, Floats]:
@@ -87,7 +83,8 @@ class Interpolated:
     def _keys(self, parts: Parts) -> Ints:
         """(state, view) What each view keeps, with the prompt in the system's place."""
         turn, system, user, attributes = parts
-        prompt, own = np.where(turn, system, user), np.where(turn, user, system)
+        prompt = np.where(turn, system, user)
+        own = np.where(turn, user, system)
         kept = np.stack([np.zeros_like(attributes), self._milestones[attributes], attributes], axis=1)
         seen = Parts(turn[:, None], prompt[:, None] * _PROMPT, own[:, None] * _OWN, kept[:, _ATTRIBUTES])
         return seen.key() * len(VIEWS) + np.arange(len(VIEWS))

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from apfsba.automaton.arrays import Ints
-from apfsba.automaton.counts import Automaton
+from apfsba.automaton.counts import Automaton, ExportedEdge
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.distributions import Smoothed
 from apfsba.automaton.interpolation import UNFITTED_MIXING, Interpolated
@@ -20,6 +20,11 @@ from apfsba.automaton.space import START, Space
 from apfsba.automaton.transitions import Transitions
 
 Value = TypeVar("Value")
+
+
+class ExportedModel(TypedDict):
+    manager: list[ExportedEdge]
+    user: list[ExportedEdge]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +82,7 @@ class Model:
         """This model, with whatever the other has made from the same real counts in the same space."""
         pairs = (self.manager, other.manager), (self.user, other.user)
         same = all(np.array_equal(np.trim_zeros(a.real, "b"), np.trim_zeros(b.real, "b")) for a, b in pairs)
-        shared = self.fitted.keys() & other.fitted.keys() - {"parameters"}
+        shared = (self.fitted.keys() & other.fitted.keys()) - {"parameters"}
         same = same and self.settings == other.settings and all(self.fitted[key] == other.fitted[key] for key in shared)
         return replace(self, _from_real=other._from_real) if same else self
 
@@ -96,7 +101,8 @@ class Model:
     @cached_property
     def transitions(self) -> Transitions:
         """The manager's P and P_f as policies see them, without the backend's edges."""
-        weight, logged = self.settings.attribute_weight, None
+        weight = self.settings.attribute_weight
+        logged = None
         if self.settings.settled:
             real = partial(self.manager.real_part, lambda states: states >= START)
             logged = self.from_real("logged", lambda: Transitions(real(), weight, backend=False))
@@ -124,5 +130,5 @@ class Model:
             return self.from_real("nearest", lambda: Transitions(self.user, self.settings.attribute_weight))
         return self.interpolated
 
-    def export(self) -> dict[str, list[dict[str, Any]]]:
+    def export(self) -> ExportedModel:
         return {"manager": self.manager.export(), "user": self.user.export()}

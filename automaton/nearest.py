@@ -1,7 +1,4 @@
-"""The distance G between states, and the search for the nearest one (the paper's Eq. 1).
-
-G = Levenshtein on the system's acts + Levenshtein on the user's + λ × the attributes that differ.
-"""
+"""The distance G between states, and the search for the nearest one (the paper's Eq. 1)."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -10,18 +7,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apfsba.automaton.arrays import Column, Floats, Ints, Options, bounds_of, distinct, spans
+from apfsba.automaton.arrays import Column, Flags, Floats, Ints, Options, bounds_of, distinct, spans
 from apfsba.automaton.space import Parts, Space
 
 _CELLS = 1 << 18  # Distances added up at once, so that they stay in the processor's cache.
 _KEPT_BYTES = 1 << 25
 # It pays to look among the close attribute sets first if there are many candidates, and many to a set.
-_MANY, _SHARING = 5_000, 8
-_QUERIES = 256
+_MANY = 5_000
+_SHARING = 8
+_QUERIES = 256  # Looked up among the close attribute sets at once.
 
 
 Measure = Callable[[Ints], NDArray[Any]]
 """From some ids to (id, value) distances."""
+
+
+def distance(system: NDArray[Any], user: NDArray[Any], attributes: NDArray[Any]) -> NDArray[Any]:
+    """G (Eq. 1) = Lev(system acts) + Lev(user acts) + λ × the attributes that differ. It overwrites `system`."""
+    g = system
+    g += user
+    g += attributes
+    # Under a fractional λ, equal distances can differ in their last bits, which must not settle a tie.
+    return g.round(9) if g.dtype.kind == "f" else g
 
 
 class _Term:
@@ -29,28 +36,35 @@ class _Term:
 
     def __init__(self, ids: Ints, measure_to: Callable[[Ints], Measure], dtype: DTypeLike) -> None:
         self.values, self.places = np.unique(ids, return_inverse=True)  # (value,), and (candidate,) into those.
-        self._measure, self._rows, self._slots = measure_to(self.values), Column(dtype, width=len(ids)), Column(fill=-1)
+        self._measure = measure_to(self.values)
+        self._rows = Column(dtype, width=len(ids))  # (kept row, candidate)
+        self._row_of = Column(fill=-1)  # (id,) Its kept row, or -1.
 
     def to_values(self, asked: Ints) -> NDArray[Any]:
         """(query, value)"""
         return self._measure(asked).astype(self._rows.data.dtype, copy=False)
 
     def to_all(self, asked: Ints) -> NDArray[Any]:
-        """(query, candidate) Recent rows are kept."""
-        slots = self._slots.reserve(asked.max() + 1).take(asked)
-        if slots.min() < 0:
-            if self._rows.used.nbytes > _KEPT_BYTES:
-                self._rows.size = 0
-                self._slots.data[:] = slots[:] = -1
-            new = distinct(asked[slots < 0])
-            self._slots.data[new] = self._rows.size + np.arange(len(new))
-            self._rows.extend(self.to_values(new).take(self.places, axis=1))
-            slots = self._slots.data.take(asked)
-        return self._rows.data.take(slots, axis=0)
+        """(query, candidate) A copy of rows that are kept for later queries."""
+        rows = self._row_of.reserve(asked.max() + 1).take(asked)
+        if rows.min() < 0:
+            self._keep(asked)
+            rows = self._row_of.data.take(asked)
+        return self._rows.data.take(rows, axis=0)
+
+    def _keep(self, asked: Ints) -> None:
+        """Measure the rows that are missing. If too many are kept already, start afresh."""
+        if self._rows.used.nbytes > _KEPT_BYTES:
+            self._rows.size = 0
+            self._row_of.data[:] = -1
+        new = distinct(asked[self._row_of.data.take(asked) < 0])
+        self._row_of.data[new] = self._rows.size + np.arange(len(new))
+        self._rows.extend(self.to_values(new).take(self.places, axis=1))
 
 
 def _differing(space: Space, weight: float, sets: Ints) -> Measure:
-    columns = space.attribute_words[sets].T.copy()
+    """λ × the number of attributes in which any attribute set differs from each of these."""
+    columns = space.attribute_words[sets].T.copy()  # (word, set)
 
     def measure(asked: Ints) -> NDArray[Any]:
         counts = np.zeros((len(asked), len(sets)), np.uint16)
@@ -61,54 +75,66 @@ def _differing(space: Space, weight: float, sets: Ints) -> Measure:
     return measure
 
 
-def _settled(g: NDArray[Any]) -> NDArray[Any]:
-    """Under a fractional λ, equal distances can differ in their last bits, which must not settle a tie."""
-    return g.round(9) if g.dtype.kind == "f" else g
-
-
 class Candidates:
     """States that others may borrow from. Of those equally near, the first in the list wins."""
 
     def __init__(self, space: Space, states: Parts, attribute_weight: float) -> None:
-        small = attribute_weight % 1 == 0 and attribute_weight * len(space.task.attributes) < 2**15
-        dtype, self._size, self._weight = np.uint16 if small else np.float64, len(states.turn), attribute_weight
-        self._system, self._user = (
-            _Term(ids, space.alphabet.distances_to, dtype) for ids in (states.system, states.user)
-        )
+        self._size = len(states.turn)
+        self._weight = attribute_weight
+        whole = attribute_weight % 1 == 0
+        small = attribute_weight * len(space.task.attributes) < 2**15
+        dtype = np.uint16 if whole and small else np.float64
+        self._system = _Term(states.system, space.alphabet.distances_to, dtype)
+        self._user = _Term(states.user, space.alphabet.distances_to, dtype)
         self._attributes = _Term(states.attributes, partial(_differing, space, attribute_weight), dtype)
 
     def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         """For each query, the position of the nearest candidate, and G."""
         todo = queries.attributes.argsort()
-        found, distances = np.empty(len(todo), np.int64), np.full(len(todo), np.inf)
-        if self._size > _MANY + _SHARING * len(self._attributes.values) and self._weight:
+        found = np.empty(len(todo), np.int64)
+        distances = np.full(len(todo), np.inf)
+        crowded = self._size > _MANY + _SHARING * len(self._attributes.values)
+        if crowded and self._weight:
             for chunk in np.array_split(todo, len(todo) // _QUERIES + 1):
                 owners, positions, scores = self._among_close(queries.at(chunk))
-                found[chunk[owners]], distances[chunk[owners]] = positions, -scores
-            todo = todo[distances[todo] >= 2 * self._weight - 1e-9]  # Any candidate that was passed over is this far.
+                found[chunk[owners]] = positions
+                distances[chunk[owners]] = -scores
+            passed_over = 2 * self._weight - 1e-9  # Every other candidate is at least this far.
+            todo = todo[distances[todo] >= passed_over]
         step = max(1, _CELLS // self._size)
         for start in range(0, len(todo), step):
             chunk = todo[start : start + step]
-            g = self._system.to_all(queries.system[chunk])
-            g += self._user.to_all(queries.user[chunk])
-            g += self._attributes.to_all(queries.attributes[chunk])
-            g = _settled(g)
-            found[chunk] = best = g.argmin(axis=1)
+            g = distance(
+                self._system.to_all(queries.system[chunk]),
+                self._user.to_all(queries.user[chunk]),
+                self._attributes.to_all(queries.attributes[chunk]),
+            )
+            best = g.argmin(axis=1)
+            found[chunk] = best
             distances[chunk] = g[np.arange(len(chunk)), best]
         return found, distances
 
     def _among_close(self, queries: Parts) -> Options:
         """The nearest candidate, and -G, among those that differ in one attribute at most."""
+        to_sets = self._attributes.to_values(queries.attributes)  # (query, attribute set)
+        owner, positions = self._pairs(to_sets <= self._weight)
+        g = distance(
+            self._system.to_values(queries.system)[owner, self._system.places[positions]],
+            self._user.to_values(queries.user)[owner, self._user.places[positions]],
+            to_sets[owner, self._attributes.places[positions]],
+        )
+        return Options(owner, positions, -g.astype(np.float64)).best()
+
+    def _pairs(self, close: Flags) -> tuple[Ints, Ints]:
+        """Each query with each candidate whose attribute set is close to it, sorted by query and then candidate."""
         by_set, bounds = self._by_attributes
-        attributes = self._attributes.to_values(queries.attributes)
-        asking, sets = (attributes <= self._weight).nonzero()
-        pairs, positions = spans(bounds, sets)
-        owner, positions = np.divmod(np.sort(asking[pairs] * self._size + by_set[positions]), self._size)
-        terms = (self._system, queries.system), (self._user, queries.user)
-        system, user = (term.to_values(asked)[owner, term.places[positions]] for term, asked in terms)
-        g = system + user + attributes[owner, self._attributes.places[positions]]
-        return Options(owner, positions, -_settled(g).astype(np.float64)).best()
+        queries, sets = close.nonzero()
+        matches, places = spans(bounds, sets)
+        keys = queries[matches] * self._size + by_set[places]
+        return np.divmod(np.sort(keys), self._size)
 
     @cached_property
     def _by_attributes(self) -> tuple[Ints, Ints]:
-        return self._attributes.places.argsort(), bounds_of(self._attributes.places, len(self._attributes.values))
+        """The candidates grouped by attribute set, and where each group begins."""
+        sets = self._attributes.places
+        return sets.argsort(), bounds_of(sets, len(self._attributes.values))

@@ -28,12 +28,19 @@ class Parts(NamedTuple):
 
     def key(self, width: int = SYMBOL_BITS) -> Ints:
         """Each state as one number, with so many bits for a symbol."""
-        return ((self.attributes << width | self.system) << width | self.user) << 1 | self.turn
+        key = (self.attributes << width) | self.system
+        key = (key << width) | self.user
+        return (key << 1) | self.turn
 
     @staticmethod
     def of(keys: Ints, width: int = SYMBOL_BITS) -> "Parts":
         mask = (1 << width) - 1
-        return Parts(keys & 1, keys >> width + 1 & mask, keys >> 1 & mask, keys >> 2 * width + 1)
+        return Parts(
+            turn=keys & 1,
+            system=(keys >> (width + 1)) & mask,
+            user=(keys >> 1) & mask,
+            attributes=keys >> (2 * width + 1),
+        )
 
     def at(self, positions: Ints | Flags | slice) -> "Parts":
         return Parts(*(part[positions] for part in self))
@@ -74,7 +81,8 @@ class Space:
             (self.matcher(guard.acts, SYSTEM), Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_))
             for guard in task.guards
         ]
-        self.states.add(Parts(*np.array([[SYSTEM], [SILENCE[SYSTEM]], [SILENCE[USER]], [self.attribute_set(0)]])).key())
+        start = Parts(*np.array([[SYSTEM], [SILENCE[SYSTEM]], [SILENCE[USER]], [self.attribute_set(0)]]))
+        self.states.add(start.key())
 
     def matcher(self, patterns: Patterns, speaker: int) -> Derived[tuple[int, Symbol]]:
         """For each symbol, whether it is this speaker's and matches."""
@@ -106,7 +114,7 @@ class Space:
     def attributes(self, states: Ints) -> Ints:
         """The last of `parts`, alone."""
         keys: Ints = self.states.keys.data.take(states)
-        return keys >> 2 * SYMBOL_BITS + 1
+        return keys >> (2 * SYMBOL_BITS + 1)
 
     def ends(self, edges: Ints) -> tuple[Ints, Ints]:
         """Each edge's source state and symbol."""
@@ -115,17 +123,19 @@ class Space:
 
     def edge(self, states: Ints, symbols: Ints) -> Ints:
         """The edges that leave these states with these symbols. `targets` then says where they lead."""
-        edges = self.edges.add(states << SYMBOL_BITS | symbols)
+        edges = self.edges.add((states << SYMBOL_BITS) | symbols)
         if self.targets.size < len(self.edges):
             sources, said = self.ends(np.arange(self.targets.size, len(self.edges)))
-            targets, going = np.full(len(said), -1), said != END
-            targets[going] = self.states.add(self.after(self.parts(sources[going]), said[going]).key())
+            targets = np.full(len(said), -1)
+            going = said != END
+            reached = self.after(self.parts(sources[going]), said[going])
+            targets[going] = self.states.add(reached.key())
             self.targets.extend(targets)
         return edges
 
     def find_edges(self, states: Ints, symbols: Ints) -> Ints:
         """As `edge`, but -1 for an edge that was never met."""
-        return self.edges.find(states << SYMBOL_BITS | symbols)
+        return self.edges.find((states << SYMBOL_BITS) | symbols)
 
     def step(self, states: Ints, symbols: Ints) -> Ints:
         edges = self.edge(states, symbols)
@@ -152,20 +162,21 @@ class Space:
         sets = distinct(parts.attributes)
         set_ranks = np.zeros(len(self.attribute_sets), np.int64)
         set_ranks[sorted(sets.tolist(), key=self._attribute_order.__getitem__)] = np.arange(len(sets))
-        keys: Ints = (ranks[parts.system] << SYMBOL_BITS | ranks[parts.user]) * len(sets) + set_ranks[parts.attributes]
+        symbol_ranks = (ranks[parts.system] << SYMBOL_BITS) | ranks[parts.user]
+        keys: Ints = symbol_ranks * len(sets) + set_ranks[parts.attributes]
         return keys
 
     def describe(self, states: Ints) -> list[State]:
-        parts, acts = self.parts(states), self.alphabet.acts
+        parts = self.parts(states)
+        acts = self.alphabet.acts
         names = {i: tuple(self.task.names(self.attribute_sets[i])) for i in distinct(parts.attributes).tolist()}
         rows = zip(*(part.tolist() for part in parts), strict=True)
         return [State(SPEAKERS[turn], acts(system), acts(user), names[i]) for turn, system, user, i in rows]
 
     def _run_rules(self, speaker: int, system: int, user: int, attributes: int) -> int:
         acts = self.alphabet.acts
-        return self.attribute_set(
-            self.task.update(self.attribute_sets[attributes], speaker, acts(system), acts(user))[0]
-        )
+        mask, _ = self.task.update(self.attribute_sets[attributes], speaker, acts(system), acts(user))
+        return self.attribute_set(mask)
 
     def _first_alike(self, symbol: tuple[int, Symbol]) -> int:
         """The first symbol that the same rules match."""
@@ -174,10 +185,10 @@ class Space:
         return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.id_of(symbol))
 
     def _flags(self, mask: int) -> list[int]:
-        return [mask >> place & 1 for place in range(len(self.task.attributes))]
+        return [(mask >> place) & 1 for place in range(len(self.task.attributes))]
 
     def _split(self, mask: int) -> list[int]:
-        return [mask >> 64 * word & 2**64 - 1 for word in range(self._words)]
+        return [(mask >> (64 * word)) & (2**64 - 1) for word in range(self._words)]
 
 
 def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bool:

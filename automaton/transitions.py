@@ -27,14 +27,15 @@ class Transitions:
         self.space = space = automaton.space
         edges = automaton.edges()
         sources, symbols = space.ends(edges)
-        order = np.argsort(sources << SYMBOL_BITS | space.alphabet.ranks()[symbols])
+        order = np.argsort((sources << SYMBOL_BITS) | space.alphabet.ranks()[symbols])
         if not backend:
             order = order[~space.imposed[symbols[order]]]
         if logged:
             by_user = space.parts(sources).turn == USER
             order = order[(by_user | np.isin(sources, logged.states))[order]]
         self._logged = logged
-        self.edges, sources = edges[order], sources[order]  # (entry of `table`,)
+        self.edges = edges[order]  # (entry of `table`,)
+        sources = sources[order]
         self.states: Ints = sources[run_starts(sources)]  # (row,)
         self.turns = space.parts(self.states).turn  # (row,)
         self._rows = Column(fill=-1)  # (state,) Its own or borrowed row, or -1 until it is asked for.

@@ -56,7 +56,8 @@ def _fit(dialogues: Dialogues) -> dict[str, Any]:
     """A predictor as plain values, which name acts by their text."""
     if not dialogues:
         raise InputError("the dialogues behind this version were forgotten, so no predictor can be fitted to it")
-    space, alphabet = dialogues.space, dialogues.space.alphabet
+    space = dialogues.space
+    alphabet = dialogues.space.alphabet
     counts = Counter(space.ends(dialogues.edges)[1].tolist())
     acts: list[Counter[str]] = [Counter(), Counter()]
     for symbol, count in counts.items():
@@ -66,7 +67,8 @@ def _fit(dialogues: Dialogues) -> dict[str, Any]:
     classes = [END, *sorted(spoken[:_MOST_SYMBOLS], key=alphabet.acts)]
     label = np.full(len(alphabet), -1)
     label[classes] = np.arange(len(classes))
-    features, steps = _Features(space, vocabularies), list(dialogues.system_steps())
+    features = _Features(space, vocabularies)
+    steps = list(dialogues.system_steps())
     inputs = np.concatenate([features(step.states, step.past) for step in steps])
     labels = label[np.concatenate([step.symbols for step in steps])]
     weights = network.fit(inputs[labels >= 0], labels[labels >= 0], len(classes))
@@ -81,7 +83,8 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         if "imitation" not in model.fitted:
             model.fitted["imitation"] = _fit(model.logs())
-        fitted, space = model.fitted["imitation"], model.space
+        fitted = model.fitted["imitation"]
+        space = model.space
         self._features = _Features(space, fitted["acts"])
         self._weights = [np.array(layer, np.float64) for layer in fitted["thousandths"]]
         self._weights[1] /= 1e6  # The first layer stays whole, so that its sums are exact in any order.

@@ -35,9 +35,11 @@ def prompt_keys(states: Parts) -> Ints:
 
 class Lookahead:
     def __init__(self, model: Model) -> None:
-        self._space, self._user_model = model.space, model.interpolated
+        self._space = model.space
+        self._user_model = model.interpolated
         self._logged = Interpolated(model.manager.real_part(self._had_choice), model.mixing)
-        logged, user_model = self._logged.table, self._user_model.table
+        logged = self._logged.table
+        user_model = self._user_model.table
         self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
         self._heard = user_model.only(user_model.entries.value > _NEGLIGIBLE / 4)
         self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
@@ -56,9 +58,8 @@ class Lookahead:
         options = mix(self._space, self._chosen, rows, weights)
         options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
         options = options._replace(value=options.value / options.tops())
-        return self._moves(
-            states, options.where(options.value >= np.where(done, 1 - 1e-9, _LEAST_SHARE)[options.owner])
-        )
+        least = np.where(done, 1 - 1e-9, _LEAST_SHARE)
+        return self._moves(states, options.where(options.value >= least[options.owner]))
 
     def impositions(self, states: Parts) -> Moves:
         """The backend's symbols, with their probabilities."""
@@ -70,7 +71,8 @@ class Lookahead:
         options = mix(self._space, self._heard, *self._user_model.mixture_at(prompts))
         # An ending is kept however rare, since it is the risk that a plan is about.
         options = options.where((options.value > _NEGLIGIBLE) | (options.symbol == END)).normalised()
-        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        going = options.symbol != END
+        keys = np.full(len(options.symbol), -1)
         keys[going] = self._space.after(prompts.at(options.owner[going]), options.symbol[going]).key()
         return options, keys
 
@@ -87,6 +89,7 @@ class Lookahead:
         return choosing
 
     def _moves(self, states: Parts, options: Options) -> Moves:
-        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        going = options.symbol != END
+        keys = np.full(len(options.symbol), -1)
         keys[going] = prompt_keys(self._space.after(states.at(options.owner[going]), options.symbol[going]))
         return Moves(options, keys)

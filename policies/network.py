@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from apfsba.automaton.arrays import Flags, Ints
+from apfsba.automaton.arrays import Flags, Ints, softmax
 
 Weights = Sequence[NDArray[Any]]
 """(feature, hidden), then (hidden, class)."""
@@ -23,13 +23,7 @@ _KEEP_INPUT, _KEEP_HIDDEN = 0.9, 0.7
 
 def probabilities(weights: Weights, features: NDArray[Any]) -> NDArray[Any]:
     """(example, class)"""
-    return _softmax(np.maximum(features @ weights[0], 0) @ weights[1])
-
-
-def _softmax(logits: NDArray[Any]) -> NDArray[Any]:
-    odds: NDArray[Any] = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    return softmax(np.maximum(features @ weights[0], 0) @ weights[1])
 
 
 def fit(features: Flags, labels: Ints, classes: int) -> Weights:
@@ -50,7 +44,7 @@ def _descend(features: Flags, labels: Ints, classes: int) -> Weights:
         hidden = inputs @ weights[0]
         active = (hidden > 0) * _dropout(random, _HIDDEN, _KEEP_HIDDEN)
         hidden *= active
-        error = _softmax(hidden @ weights[1])
+        error = softmax(hidden @ weights[1])
         error[np.arange(_BATCH), labels[batch]] -= 1
         gradients = inputs.T @ (error @ weights[1].T * active), hidden.T @ error
         rate = _RATE * (1 - step / (steps + 1))

@@ -49,7 +49,9 @@ class MaximumProbabilityPath(EdgePolicy):
         space = transitions.space
         sets, places = np.unique(space.parts(transitions.states).attributes, return_inverse=True)
         progress = np.array([self.progress(space.attribute_sets[i]) for i in sets.tolist()], np.float64)[places]
-        depth, gamma, samples = int(self.values["depth"]), self.values["gamma"], int(self.values["samples"])
+        depth = int(self.values["depth"])
+        gamma = self.values["gamma"]
+        samples = int(self.values["samples"])
         if samples:
             return path_values.sampled(transitions, progress, depth, gamma, samples)
         return path_values.exact(transitions, progress, depth, gamma)

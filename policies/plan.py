@@ -20,6 +20,7 @@ from apfsba.policies.policy import Parameter, Policy
 _LOGGED_PROMPTS = 3_000
 _NEW_PROMPTS = 1_000
 _FAR = 0.05  # What a prompt outside the plan loses, for each unit of G to the one whose value it borrows.
+_CONVERGED = 1e-5
 
 
 class _Links(NamedTuple):
@@ -28,6 +29,14 @@ class _Links(NamedTuple):
     target: Ints  # A planned prompt, or -1 for an ending, where `values` is 0.
     bonus: Floats
     uncertainty: Floats
+
+
+class _Exchange(NamedTuple):
+    """What users answer to some prompts, and where that leaves the system."""
+
+    replies: Options  # Owned by the prompts; the values are probabilities.
+    places: Ints  # (reply,) The place in `states` that it leads to, or -1 for an ending.
+    states: Parts  # Each one once.
 
 
 class Plan(Policy):
@@ -50,83 +59,121 @@ class _Solution:
     """The values of a bounded set of prompts: the logged ones, and the likeliest that one more exchange reaches."""
 
     def __init__(self, model: Model, cost: float, caution: float, loyalty: float) -> None:
-        self._space, self._cost, self._loyalty = model.space, cost, loyalty
-        self._ahead, self._prompts = Lookahead(model), Index()
-        edges = np.flatnonzero(model.user.real)
-        sources = self._space.parts(self._space.ends(edges)[0])
-        heard = sources.turn == USER
-        logged, visits = self._top(prompt_keys(sources.at(heard)), model.user.real[edges[heard]], _LOGGED_PROMPTS)
-        self._order = self._prompts.add(logged)
-        self._order = np.append(self._order, self._prompts.add(self._reached(logged, visits)))
+        self._space = model.space
+        self._cost = cost
+        self._loyalty = loyalty
+        self._ahead = Lookahead(model)
+        self._prompts = Index()
+        logged, visits = self._logged_prompts(model)
+        logged_ids = self._prompts.add(logged)
+        reached_ids = self._prompts.add(self._reached_prompts(logged, visits))
+        self._order = np.append(logged_ids, reached_ids)  # The order that settles ties between equally near prompts.
         planned = Parts.of(self._prompts.keys.used)
-        self._nearest = Candidates(self._space, planned.at(self._order), 1)
-        self._uncertainties = np.append(caution * self._ahead.uncertainty(planned), 0)
-        self._solve(planned, self._order[: len(logged)], visits)
+        self._nearest = Candidates(self._space, planned.at(self._order), attribute_weight=1)
+        self._uncertainties = np.append(caution * self._ahead.uncertainty(planned), 0)  # The last is an ending's.
+        self._solve(planned, logged_ids, visits)
 
     def scores(self, states: Parts) -> Options:
         choices = self._ahead.choices(states)
         target, bonus, uncertainty = self._links(states, choices)
         return choices.options._replace(value=self._values[target] + bonus - self._risk * uncertainty)
 
+    def _logged_prompts(self, model: Model) -> tuple[Ints, Floats]:
+        """The prompts that real users heard most often, and how often."""
+        edges = np.flatnonzero(model.user.real)
+        sources = self._space.parts(self._space.ends(edges)[0])
+        by_user = sources.turn == USER
+        counts = model.user.real[edges[by_user]]
+        return self._top(prompt_keys(sources.at(by_user)), counts, _LOGGED_PROMPTS)
+
+    def _reached_prompts(self, prompts: Ints, visits: Floats) -> Ints:
+        """The likeliest prompts outside the plan that one more exchange leads to."""
+        replies, places, states = self._exchange(Parts.of(prompts))
+        arrivals = np.bincount(places + 1, visits[replies.owner] * replies.value)[1:]  # (state,) Without the endings.
+        moves = self._ahead.choices(states), self._ahead.impositions(states)
+        keys = np.concatenate([one.prompts for one in moves])
+        weights = np.concatenate([arrivals[one.options.owner] * np.sqrt(one.options.value) for one in moves])
+        unplanned = self._prompts.find(np.maximum(keys, 0)) < 0
+        new = (keys >= 0) & unplanned
+        return self._top(keys[new], weights[new], _NEW_PROMPTS)[0]
+
     def _top(self, keys: Ints, weights: Floats | Ints, most: int) -> tuple[Ints, Floats]:
         """The distinct prompts of most weight, heaviest first and then in sorted order."""
         keys, places = np.unique(keys, return_inverse=True)
         totals = np.bincount(places, weights).astype(np.float64)
-        order = np.lexsort((self._space.ranks_of(Parts.of(keys)), -totals.round(9)))[:most]
+        ranks = self._space.ranks_of(Parts.of(keys))
+        order = np.lexsort((ranks, -totals.round(9)))[:most]
         return keys[order], totals[order]
 
-    def _exchange(self, prompts: Parts) -> tuple[Options, Ints, Parts]:
-        """The replies to prompts, and each one's place among the distinct states that they lead to, or -1."""
+    def _exchange(self, prompts: Parts) -> _Exchange:
         replies, keys = self._ahead.replies(prompts)
-        states, places = np.unique(keys[keys >= 0], return_inverse=True)
-        keys[keys >= 0] = places
-        return replies, keys, Parts.of(states)
+        going = keys >= 0
+        places = np.full(len(keys), -1)
+        states, places[going] = np.unique(keys[going], return_inverse=True)
+        return _Exchange(replies, places, Parts.of(states))
 
-    def _reached(self, prompts: Ints, visits: Floats) -> Ints:
-        replies, places, states = self._exchange(Parts.of(prompts))
-        arrivals = np.bincount(places + 1, visits[replies.owner] * replies.value)[1:]
-        moves = self._ahead.choices(states), self._ahead.impositions(states)
-        keys = np.concatenate([one.prompts for one in moves])
-        weights = np.concatenate([arrivals[one.options.owner] * np.sqrt(one.options.value) for one in moves])
-        new = (keys >= 0) & (self._prompts.find(np.maximum(keys, 0)) < 0)
-        return self._top(keys[new], weights[new], _NEW_PROMPTS)[0]
+    def _planned(self, keys: Ints) -> tuple[Ints, Floats]:
+        """The planned prompt whose value each of these takes, and what is lost on the way there."""
+        planned = self._prompts.find(keys)
+        loss = np.full(len(keys), self._cost)
+        outside = np.flatnonzero(planned < 0)
+        if outside.size:
+            nearest, distances = self._nearest.nearest(Parts.of(keys[outside]))
+            planned[outside] = self._order[nearest]
+            loss[outside] += _FAR * distances
+        return planned, loss
 
     def _links(self, states: Parts, moves: Moves) -> _Links:
         going = moves.prompts >= 0
         keys, places = np.unique(moves.prompts[going], return_inverse=True)
-        planned, loss = self._prompts.find(keys), np.full(len(keys), self._cost)
-        if (outside := np.flatnonzero(planned < 0)).size:
-            nearest, distances = self._nearest.nearest(Parts.of(keys[outside]))
-            planned[outside] = self._order[nearest]
-            loss[outside] += _FAR * distances
+        planned, loss = self._planned(keys)
         target = np.full(len(going), -1)
+        target[going] = planned[places]
+        # An ending is worth 1 if the success rule is met. Any other move has only its loss.
         bonus = self._space.completed[states.attributes[moves.options.owner]].astype(np.float64)
-        target[going], bonus[going] = planned[places], -loss[places]
-        return _Links(target, bonus, self._uncertainties[target] - self._loyalty * np.log(moves.options.value))
+        bonus[going] = -loss[places]
+        uncertainty = self._uncertainties[target] - self._loyalty * np.log(moves.options.value)
+        return _Links(target, bonus, uncertainty)
 
     def _solve(self, prompts: Parts, logged: Ints, visits: Floats) -> None:
+        """Plan twice: without the charge for uncertainty, to learn the risk of failure, and then with it."""
         replies, places, states = self._exchange(prompts)
-        choices, impositions = self._ahead.choices(states), self._ahead.impositions(states)
-        chosen, imposed = self._links(states, choices), self._links(states, impositions)
-        completed, over = self._space.completed[states.attributes], self._space.hangs_up[states.user]
-        size, backend = len(completed), impositions.options
-        free = 1 - np.bincount(backend.owner, backend.value, size)
-        ending = np.bincount(replies.owner, replies.value * (places < 0), len(prompts.turn))
-        at_once = ending * self._space.completed[prompts.attributes] - self._cost * (1 - ending)
+        prompt_count = len(prompts.turn)
+        state_count = len(states.turn)
+        completed = self._space.completed[states.attributes]
+        hung_up = self._space.hangs_up[states.user]
+
+        choices = self._ahead.choices(states)
+        chosen = self._links(states, choices)
+        impositions = self._ahead.impositions(states)
+        imposed = self._links(states, impositions)
+        backend = impositions.options
+        free = 1 - np.bincount(backend.owner, backend.value, state_count)  # The chance that the manager chooses.
+
+        ending = np.bincount(replies.owner, replies.value * (places < 0), prompt_count)  # That the user ends here.
+        immediate = ending * self._space.completed[prompts.attributes] - self._cost * (1 - ending)
+
+        def state_values(values: Floats, bonus: Floats) -> Floats:
+            """(state + 1,) What each state is worth, given the prompts' values. The last is an ending's 0."""
+            best = np.full(state_count, -1.0)
+            np.maximum.at(best, choices.options.owner, values[chosen.target] + bonus)
+            after_backend = values[imposed.target] + imposed.bonus
+            forced = np.bincount(backend.owner, backend.value * after_backend, state_count)
+            return np.append(np.where(hung_up, completed, free * best + forced), 0)
 
         def iterate(bonus: Floats) -> Floats:
-            values, of_state = np.zeros(len(at_once) + 1), np.zeros(size + 1)
+            """(prompt + 1,) Value iteration, one exchange at a time. The last is an ending's 0."""
+            values = np.zeros(prompt_count + 1)
             for _ in range(self._space.task.max_turns // 2 + 1):
-                best = np.full(size, -1.0)
-                np.maximum.at(best, choices.options.owner, values[chosen.target] + bonus)
-                forced = np.bincount(backend.owner, backend.value * (values[imposed.target] + imposed.bonus), size)
-                of_state[:-1] = np.where(over, completed, free * best + forced)
-                earlier = values[:-1].copy()
-                values[:-1] = at_once + np.bincount(replies.owner, replies.value * of_state[places], len(at_once))
-                if np.abs(values[:-1] - earlier).max() < 1e-5:
+                after_reply = state_values(values, bonus)[places]
+                updated = immediate + np.bincount(replies.owner, replies.value * after_reply, prompt_count)
+                change = np.abs(updated - values[:-1]).max()
+                values[:-1] = updated
+                if change < _CONVERGED:
                     break
             return values
 
         # Uncertainty weighs in proportion to what there is to lose, so that one setting suits easy and hard tasks.
-        self._risk = round(1 - float(np.average(iterate(chosen.bonus)[logged], weights=visits)), 6)
+        success = np.average(iterate(chosen.bonus)[logged], weights=visits)
+        self._risk = round(1 - float(success), 6)
         self._values = iterate(chosen.bonus - self._risk * chosen.uncertainty)

@@ -26,7 +26,8 @@ class Policy(ABC):
     optimises: ClassVar[bool] = False  # Whether it maximises simulated TC, which then says nothing about it.
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
-        self.model, self.values = model, values
+        self.model = model
+        self.values = values
 
     @abstractmethod
     def scores(self, states: Ints, past: Ints | None) -> Options:

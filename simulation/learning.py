@@ -27,10 +27,13 @@ def learn(
     manager already holds, so that no one batch moves its probabilities far.
     """
     limits.within(dialogues, limits.SIMULATED_DIALOGUES, "dialogues to simulate")
-    users, done, merged = Users.training(model), 0, 0
+    users = Users.training(model)
+    done = 0
+    merged = 0
     held = sum(model.manager.dialogues())
     while done < dialogues:
-        size = min(batch or max(_LEAST_BATCH, int(_GROWTH * (held + merged))), 2 * BATCH, dialogues - done)
+        grown = max(_LEAST_BATCH, int(_GROWTH * (held + merged)))
+        size = min(batch or grown, 2 * BATCH, dialogues - done)
         for simulated in Simulator(Manager(model, "rs"), users).run(size, [*seed, done], traced=size):
             dialogue, edges = map(np.concatenate, zip(*simulated.steps, strict=True))
             passed = simulated.passed.take(dialogue)

@@ -21,28 +21,29 @@ class SampleCache:
     """
 
     def __init__(self, speaker: Speaker) -> None:
-        self._speaker, self._space = speaker, speaker.space
+        self._speaker = speaker
+        self._space = speaker.space
         self._cells = Column(np.int32)  # (busy state × cell,) The edge, or -1. The first block is all -1.
         self._cells.extend(np.full(_CELLS, -1))
         self._blocks = Column()  # (state,) Where its cells begin.
         self._asked = Column()  # (state,) How often the speaker was asked.
 
-    def edges(self, states: Ints, noise: Ints, past: Ints | None) -> Ints:
-        """The edge that each dialogue takes. `noise` is 64 random bits for each."""
+    def edges(self, states: Ints, bits: Ints, past: Ints | None) -> Ints:
+        """The edge that each dialogue takes. `bits` is 64 random bits for each."""
         if self._speaker.remembers or len(states) < _WORTH_A_LOOK:
-            return self._ask(states, noise, past)
-        cells = (noise.view(np.uint64) >> np.uint64(64 - _CELL_BITS)).view(np.int64)
+            return self._ask(states, bits, past)
+        cells = (bits.view(np.uint64) >> np.uint64(64 - _CELL_BITS)).view(np.int64)
         cells += self._blocks.reserve(len(self._space.states)).take(states, mode="wrap")
         edges: Ints = self._cells.data.take(cells, mode="wrap").astype(np.int64)
         unknown = (edges < 0).nonzero()[0]
         if unknown.size:
             asked = states.take(unknown)
-            edges[unknown] = self._ask(asked, noise.take(unknown), past)
+            edges[unknown] = self._ask(asked, bits.take(unknown), past)
             self._count(asked[cells.take(unknown) < _CELLS])
         return edges
 
-    def _ask(self, states: Ints, noise: Ints, past: Ints | None) -> Ints:
-        points = (noise.view(np.uint64) >> np.uint64(64 - POINT_BITS)).view(np.int64)
+    def _ask(self, states: Ints, bits: Ints, past: Ints | None) -> Ints:
+        points = (bits.view(np.uint64) >> np.uint64(64 - POINT_BITS)).view(np.int64)
         return self._space.edge(states, self._speaker.say(states, points, past)[0])
 
     def _count(self, states: Ints) -> None:

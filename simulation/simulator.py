@@ -43,7 +43,8 @@ class Simulator:
     """
 
     def __init__(self, manager: Manager, users: Users) -> None:
-        self._space, self._remembers = manager.model.space, manager.remembers
+        self._space = manager.model.space
+        self._remembers = manager.remembers
         self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
         self._speakers = SampleCache(System(manager, users.user_model)), users.speaker
 
@@ -54,39 +55,48 @@ class Simulator:
             random = np.random.default_rng([*seed, first])
             # A dialogue's random bits at a turn are its key times the turn's multiplier. The key also holds its number.
             multipliers = random.bit_generator.random_raw(self._space.task.max_turns + 2).view(np.int64) | 1
-            keys = random.bit_generator.random_raw(min(BATCH, dialogues - first)).view(np.int64) << _NUMBER_BITS
-            keys |= np.arange(len(keys))
+            keys = random.bit_generator.random_raw(min(BATCH, dialogues - first)).view(np.int64)
+            keys = (keys << _NUMBER_BITS) | np.arange(len(keys))
             for start in range(0, len(keys), self._size):
                 yield self._batch(keys[start : start + self._size], multipliers, first + start < traced)
 
     def _batch(self, keys: Ints, multipliers: Ints, trace: bool) -> Batch:
-        space, limit, size = self._space, self._space.task.max_turns, len(keys)
-        place = self._size - 1  # The bits of a key that number its dialogue within this batch.
-        finals, turns, cut = np.empty(size, np.int64), np.empty(size, np.int64), np.zeros(size, np.bool_)
-        states, steps = np.full(size, START), []
+        space = self._space
+        task = space.task
+        size = len(keys)
+        number_mask = self._size - 1  # The bits of a key that number its dialogue within this batch.
+        finals = np.empty(size, np.int64)
+        turns = np.empty(size, np.int64)
+        cut = np.zeros(size, np.bool_)
+        states = np.full(size, START)
+        steps = []
         past = np.empty((size, 0), np.int64) if self._remembers else None
         for turn, multiplier in enumerate(multipliers):
             edges = self._speakers[turn % 2].edges(states, keys * multiplier, past)
             following = space.targets.data.take(edges, mode="wrap")
             if turn == 0:
                 silent = edges == space.edge(np.array([START]), np.array([SILENCE[SYSTEM]]))
-            if turn >= limit:
-                numbers = keys & place
-                cut[numbers] = over = (following >= 0) & (turn - silent[numbers] >= limit)
+            if not task.within_limit(turn + 1):
+                numbers = keys & number_mask
+                over = (following >= 0) & ~task.within_limit(turn + 1 - silent[numbers])
+                cut[numbers] = over
                 following[over] = -1
             if trace:
-                steps.append((keys & place, edges))
+                steps.append((keys & number_mask, edges))
             ended = (following < 0).nonzero()[0]
-            numbers = keys.take(ended) & place
-            finals[numbers], turns[numbers] = states.take(ended), turn
+            numbers = keys.take(ended) & number_mask
+            finals[numbers] = states.take(ended)
+            turns[numbers] = turn
             if len(ended) == len(states):
                 break
             if past is None:
                 keys, states = _without(ended, following, keys, following)
             else:
                 keys, states, past = _without(ended, following, keys, following, np.column_stack([past, edges]))
-        passed = space.completed[space.attributes(finals)] & ~cut
-        return Batch(space, finals, turns - silent, cut, passed, steps)
+        lengths = turns - silent
+        said = lengths + cut  # The turn that went past the limit counts for QM, but not for ADL.
+        passed = task.quality_metric(space.completed[space.attributes(finals)], said)
+        return Batch(space, finals, lengths, cut, passed, steps)
 
 
 def _without(ended: Ints, following: Ints, *arrays: Ints) -> list[Ints]:

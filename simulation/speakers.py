@@ -26,7 +26,8 @@ class _StateDraws(Draws):
 
     def __init__(self, space: Space) -> None:
         super().__init__()
-        self._space, self._rows = space, Column(fill=-1)
+        self._space = space
+        self._rows = Column(fill=-1)
 
     def at(self, states: Ints, points: Ints, options: Callable[[Ints], Options]) -> Ints:
         rows = self._rows.reserve(len(self._space.states)).take(states)
@@ -44,8 +45,10 @@ class User:
     remembers = False
 
     def __init__(self, user_model: Smoothed) -> None:
-        self.space, self._user_model = user_model.space, user_model
-        self._components, self._symbols = _StateDraws(user_model.space), Draws()
+        self.space = user_model.space
+        self._user_model = user_model
+        self._components = _StateDraws(user_model.space)
+        self._symbols = Draws()
         self._symbols.add(user_model.table.entries)
 
     def say(self, states: Ints, points: Ints, past: Ints | None) -> tuple[Ints, Ints]:
@@ -64,8 +67,11 @@ class System:
     """The backend's acts, as often as the user model has them at the state, and otherwise the manager's choice."""
 
     def __init__(self, manager: Manager, user_model: Smoothed) -> None:
-        self.space, self.remembers = user_model.space, manager.remembers
-        self._manager, self._user_model, self._draws = manager, user_model, _StateDraws(user_model.space)
+        self.space = user_model.space
+        self.remembers = manager.remembers
+        self._manager = manager
+        self._user_model = user_model
+        self._draws = _StateDraws(user_model.space)
         self._backend = user_model.table.only(self.space.imposed[user_model.table.entries.symbol])
 
     def say(self, states: Ints, points: Ints, past: Ints | None) -> tuple[Ints, Ints]:

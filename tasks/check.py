@@ -79,7 +79,9 @@ class Reservoir(Generic[T]):
 
     def __init__(self, size: int) -> None:
         self.items: list[T] = []
-        self.seen, self._size, self._random = 0, size, Random(0).random
+        self.seen = 0
+        self._size = size
+        self._random = Random(0).random
 
     def add(self, item: T) -> None:
         self.seen += 1
@@ -103,36 +105,49 @@ class Judge:
     def final(self, turns: Symbols) -> int:
         return self.follow(turns)[-1][0] if turns else 0
 
+    def passes(self, turns: Symbols, final: int) -> bool:
+        return self.task.quality_metric(self.task.completed(final), counted_turns(turns))
+
     def unmet(self, turns: Symbols, final: int) -> tuple[str, ...]:
-        return (*self.task.unmet(final), *["max_turns"] * (counted_turns(turns) > self.task.max_turns))
+        """Why a dialogue fails, if it does."""
+        conditions = tuple(self.task.unmet(final))
+        return conditions if self.task.within_limit(counted_turns(turns)) else (*conditions, "max_turns")
 
     def tc(self, dialogues: Sequence[Symbols]) -> float:
-        return sum(not self.unmet(turns, self.final(turns)) for turns in dialogues) / len(dialogues)
+        return sum(self.passes(turns, self.final(turns)) for turns in dialogues) / len(dialogues)
 
 
 def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> TaskCheck:
-    judge, to_symbol = Judge(task), lru_cache(1 << 16)(task.symbol)
+    judge = Judge(task)
+    to_symbol = lru_cache(1 << 16)(task.symbol)
     said: tuple[Counter[Symbol], Counter[Symbol]] = (Counter(), Counter())
-    fired_in_turn, fired_in_dialogue, unmet = Counter[int](), Counter[int](), Counter[str]()
+    fired_in_turn = Counter[int]()
+    fired_in_dialogue = Counter[int]()
+    unmet = Counter[str]()
     verdicts = Counter[tuple[bool, bool | None]]()  # The task's, then the log's.
-    passes, failures, replayed = Reservoir[Sample](samples), Reservoir[Sample](samples), Reservoir[Symbols](REPLAYED)
+    passes = Reservoir[Sample](samples)
+    failures = Reservoir[Sample](samples)
+    replayed = Reservoir[Symbols](REPLAYED)
     length = 0
     for dialogue in dialogues:
         turns = tuple(map(to_symbol, dialogue.turns))
         steps = judge.follow(turns)
         fired_in_turn.update(fired for _, fired in steps)
         fired_in_dialogue.update({i for _, fired in steps if fired for i in bits(fired)})
-        missing = judge.unmet(turns, steps[-1][0] if steps else 0)
+        final = steps[-1][0] if steps else 0
+        passed = judge.passes(turns, final)
+        missing = judge.unmet(turns, final)
         unmet.update(missing)
-        verdicts[not missing, dialogue.success] += 1
-        (failures if missing else passes).add(Sample(dialogue.id, dialogue.origin, turns, dialogue.success, missing))
+        verdicts[passed, dialogue.success] += 1
+        (passes if passed else failures).add(Sample(dialogue.id, dialogue.origin, turns, dialogue.success, missing))
         replayed.add(turns)
         length += counted_turns(turns)
         for speaker in (SYSTEM, USER):
             said[speaker].update(turns[speaker::2])
     if not replayed.seen:
         raise InputError("there are no dialogues to check the task on")
-    tc, agreement = passes.seen / replayed.seen, _agreement(verdicts)
+    tc = passes.seen / replayed.seen
+    agreement = _agreement(verdicts)
     rules = _rule_uses(task, fired_in_turn, fired_in_dialogue)
     useless = baselines(judge, replayed.items, said[SYSTEM])
     idle = idle_patterns(task, *({act for acts in turns for act in acts} for turns in said))

@@ -60,7 +60,12 @@ class _Table:
     """A table of the file, with one value of `each` filled in. Its errors point at a line."""
 
     def __init__(self, values: Any, source: str, origin: str, kind: str = "", index: int = 0, x: str | None = None):
-        self.values, self.source, self.origin, self.kind, self.index, self.x = values, source, origin, kind, index, x
+        self.values = values
+        self.source = source
+        self.origin = origin
+        self.kind = kind
+        self.index = index
+        self.x = x
         if not isinstance(values, dict):
             raise self.error("", f"{kind} must be a table")
         for key in values:

@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from operator import or_
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 from apfsba.corpus.acts import Symbol, spelling, split_act, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
 from apfsba.corpus.memo import memoised
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Condition(NamedTuple):
     forbids: int = 0
 
     def unmet(self, attributes: int) -> int:
-        return self.needs & ~attributes | self.forbids & attributes
+        return (self.needs & ~attributes) | (self.forbids & attributes)
 
 
 class Rule(NamedTuple):
@@ -84,11 +88,12 @@ def follow(
     symbols: Iterable[Symbol], update: Callable[[int, int, Symbol, Symbol], tuple[int, int]]
 ) -> Iterator[tuple[int, int]]:
     """`Task.update`, or a memo of it, after each turn of a dialogue."""
-    attributes, latest = 0, list[Symbol]([(), ()])
+    attributes = 0
+    latest = list[Symbol]([(), ()])
     for i, acts in enumerate(symbols):
         latest[i % 2] = acts
-        yield (step := update(attributes, i % 2, *latest))
-        attributes = step[0]
+        attributes, fired = update(attributes, i % 2, *latest)
+        yield attributes, fired
 
 
 def _not_ruled_out(wanted: list[Patterns | None], acts: Symbol) -> int:
@@ -143,7 +148,7 @@ class Task:
         for i in bits(self._rules_after[speaker] & self.matching(SYSTEM, system) & self.matching(USER, user)):
             rule = self.rules[i]
             if not rule.condition.unmet(attributes):
-                attributes = attributes & ~rule.clears | rule.sets
+                attributes = (attributes & ~rule.clears) | rule.sets
                 fired |= 1 << i
         return attributes, fired
 
@@ -156,15 +161,33 @@ class Task:
         return any(rule.system and rule.sets & self.milestones for rule in rules)
 
     def completed(self, attributes: int) -> bool:
-        """The quality metric QM, apart from the turn limit."""
+        """Whether a set of attributes meets the success rule."""
         return not all(alternative.unmet(attributes) for alternative in self.success)
+
+    @overload
+    def within_limit(self, length: int) -> bool: ...
+    @overload
+    def within_limit(self, length: "NDArray[np.int64]") -> "NDArray[np.bool_]": ...
+    def within_limit(self, length: "int | NDArray[np.int64]") -> "bool | NDArray[np.bool_]":
+        """Whether a dialogue of so many `counted_turns` keeps to the turn limit."""
+        return length <= self.max_turns
+
+    @overload
+    def quality_metric(self, completed: bool, length: int) -> bool: ...
+    @overload
+    def quality_metric(self, completed: "NDArray[np.bool_]", length: "NDArray[np.int64]") -> "NDArray[np.bool_]": ...
+    def quality_metric(
+        self, completed: "bool | NDArray[np.bool_]", length: "int | NDArray[np.int64]"
+    ) -> "bool | NDArray[np.bool_]":
+        """QM (Algorithm 1), for one dialogue or many: it ends with the success rule met, within the turn limit."""
+        return completed & self.within_limit(length)
 
     def passes(self, turns: Turns) -> bool:
         """QM for one whole dialogue."""
         final = [0, *(attributes for attributes, _ in self.follow(turns))][-1]
-        return counted_turns(turns) <= self.max_turns and self.completed(final)
+        return self.quality_metric(self.completed(final), counted_turns(turns))
 
     def unmet(self, attributes: int) -> list[str]:
         """The conditions that fail in the closest alternative for success, as the task writes them."""
         missing = min((alternative.unmet(attributes) for alternative in self.success), key=int.bit_count)
-        return [("!" if attributes >> i & 1 else "") + self.attributes[i] for i in bits(missing)]
+        return [("!" if (attributes >> i) & 1 else "") + self.attributes[i] for i in bits(missing)]

@@ -29,7 +29,9 @@ class Caller:
     """Reacts to the system's symbol alone. The tracker says what was heard, so a prompt needs no values."""
 
     def __init__(self, random: Random, tracker: Tracker, changed: bool) -> None:
-        self.random, self.draw, self.tracker = random, random.random, tracker
+        self.random = random
+        self.draw = random.random
+        self.tracker = tracker
         self.goal = self._journey()
         self.patience = random.uniform(*PATIENCE)
         self.talkative = 0.4 * self.draw() ** 2  # The chance of offering each slot unasked.
@@ -69,7 +71,8 @@ class Caller:
         return self._react()
 
     def _react(self) -> Acts:
-        prompt, status = self.tracker.prompt, self.tracker.status
+        prompt = self.tracker.prompt
+        status = self.tracker.status
         symbol = prompt.symbol
         if "no_bus" in symbol:
             return self._try_another_time()

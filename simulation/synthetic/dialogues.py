@@ -9,7 +9,7 @@ from apfsba.simulation.synthetic.caller import Caller
 from apfsba.simulation.synthetic.domain import Domain, Tracker, load_domain
 from apfsba.simulation.synthetic.recogniser import Recogniser
 from apfsba.simulation.synthetic.script import Script
-from apfsba.tasks.task import counted_turns
+from apfsba.tasks.task import Task, counted_turns
 
 Manager = Callable[[Turns], Sequence[str] | None]
 """Given the turns so far, the system's next acts, or None to end the dialogue."""
@@ -40,7 +40,8 @@ def converse(
         raise InputError(f"the habits are {excerpt(habits)}, not one of {', '.join(HABITS)}")
     if dialogues < 0:
         raise InputError(f"the number of calls is {dialogues:,}, and cannot be negative")
-    domain, changed = load_domain(rich), habits == "changed"
+    domain = load_domain(rich)
+    changed = habits == "changed"
     prefix = "synthetic" + "-rich" * rich + "-changed" * changed
     names = (f"{prefix}-{seed}-{number}" for number in range(1, dialogues + 1))
     return (Dialogue(_dialogue(manager, domain, Random(name), changed), name) for name in names)
@@ -50,7 +51,6 @@ def _dialogue(manager: Manager, domain: Domain, random: Random, changed: bool) -
     tracker = Tracker(domain)
     recogniser = Recogniser(random, domain.slots)
     caller = Caller(random, tracker, changed)
-    limit = domain.task.max_turns
     turns: Turns = ()
     searching = False  # Whether the timetable has yet to answer a new query.
     while True:
@@ -61,15 +61,15 @@ def _dialogue(manager: Manager, domain: Domain, random: Random, changed: bool) -
         turns += (tuple(acts),)
         tracker.follow(turns)
         searching = tracker.status.queried and not queried
-        if _too_long(turns, limit) or (said := caller.answer()) is None:
+        if _too_long(turns, domain.task) or (said := caller.answer()) is None:
             return turns
         if "bye" in said:
             return (*turns, said)
         turns += (recogniser.hear(said),)
-        if _too_long(turns, limit):
+        if _too_long(turns, domain.task):
             return turns
         tracker.follow(turns)
 
 
-def _too_long(turns: Turns, limit: int) -> bool:
-    return len(turns) > limit and counted_turns(turns) > limit
+def _too_long(turns: Turns, task: Task) -> bool:
+    return not task.within_limit(counted_turns(turns))

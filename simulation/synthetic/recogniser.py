@@ -23,11 +23,13 @@ class Recogniser:
     """One telephone line. Errors cluster in dialogues, as some lines and voices are much harder than others."""
 
     def __init__(self, random: Random, slots: tuple[str, ...]) -> None:
-        self.random, self.slots = random, slots
+        self.random = random
+        self.slots = slots
         self.badness = 0.25 + 0.75 * random.random()
 
     def hear(self, said: Acts) -> Acts:
-        draw, badness = self.random.random, self.badness
+        draw = self.random.random
+        badness = self.badness
         if draw() < LOST * badness:
             return ("noise",) if draw() < 0.5 else ()
         heard: Acts = ()

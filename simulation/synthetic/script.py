@@ -24,7 +24,9 @@ class Script:
     """A manager that takes one dialogue after another: an empty history starts the next."""
 
     def __init__(self, random: Random, domain: Domain) -> None:
-        self.random, self.draw, self.domain = random, random.random, domain
+        self.random = random
+        self.draw = random.random
+        self.domain = domain
         self._reset()
 
     def _reset(self) -> None:
