@@ -1,51 +1,120 @@
-"""Agreement with a plain implementation of the paper, where one is at hand."""
+"""Agreement, under `--paper` and on synthetic dialogues, with the plain algorithm in `reference.py`."""
 
-import importlib.util
-import json
 import math
-import random
+from random import Random
 
+import numpy as np
 import pytest
+import reference
 
-CORPORA = {"letsgo": "letsgo/calls.jsonl", "dstc2": "dstc2/train.jsonl"}
+from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.model import Model
+from apfsba.automaton.settings import Settings
+from apfsba.automaton.space import Space
+from apfsba.policies.manager import Manager
+from apfsba.simulation.learning import learn
+from apfsba.simulation.simulator import Simulator
+from apfsba.simulation.synthetic import generate
+from apfsba.simulation.users import Users
+from apfsba.tasks.file import load_task, parse_task
 
-
-@pytest.fixture(params=CORPORA)
-def plain(request, shared, cli, tmp_path):
-    """The plain module, its task, manager and user, and a database made from the same halves."""
-    spec = importlib.util.spec_from_file_location("plain", shared / "tools/plain.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    records = list(map(json.loads, (shared / "corpora" / CORPORA[request.param]).read_text().splitlines()))
-    for start, role in enumerate(("manager", "user")):
-        (tmp_path / f"{role}.jsonl").write_text("\n".join(json.dumps(r | {"role": role}) for r in records[start::2]))
-    cli("init", "manager.jsonl", "user.jsonl", "--task", request.param, "--paper", "--policy", "mp")
-    task = module.Task(shared / f"tasks/{request.param}.toml")
-    manager = module.Automaton(task, module.read("manager.jsonl"), manager=True)
-    return module, task, manager, module.Automaton(task, module.read("user.jsonl"))
-
-
-def test_edge_counts_are_equal(plain, cli):
-    module, task, manager, user = plain
-    exported = cli.json("export")
-    for name, automaton in (("manager", manager), ("user", user)):
-        ours = {
-            (edge["turn"], *map(tuple, (edge["system"], edge["user"])), frozenset(edge["attributes"]), acts): edge[
-                "count"
-            ]
-            for edge in exported[name]
-            for acts in [module.END if edge["acts"] is None else tuple(edge["acts"])]
-            if not (name == "manager" and edge["turn"] == "system" and task.imposed(acts))
-        }
-        assert ours == {(*state, acts): n for state, edges in automaton.counts.items() for acts, n in edges.items()}
+MAX_TURNS = 24  # Low enough to cut many dialogues.
+SOURCE = load_task("bus").source.replace("max_turns = 80", f"max_turns = {MAX_TURNS}")
+TASK = reference.Task(SOURCE)
 
 
-@pytest.mark.parametrize("policy", ["mp", "rs"])
-def test_tc_and_adl_agree_within_sampling_error(plain, cli, policy):
-    module, task, manager, user = plain
-    theirs = module.evaluate(task, module.policy(manager, policy), user.sample, 20_000, random.Random(0))
-    (ours,) = cli.json("evaluate", "--policy", policy, "--dialogues", 400_000)["results"]
-    for key in ("tc", "adl"):
-        low, high = ours[f"{key}_interval"]
-        standard_error = (high - low) / 3.92 * math.sqrt(1 + 400_000 / 20_000)
-        assert ours[key] == pytest.approx(theirs[key], abs=3.5 * standard_error)
+class Pair:
+    """The same manager and user, in the package (`model`) and in the reference (`manager` and `user`)."""
+
+    def __init__(self):
+        # A third of the dialogues get a silent opening, which neither ADL nor the turn limit counts.
+        logs = [one.turns if i % 3 else ((), *one.turns[1:]) for i, one in enumerate(generate(120))]
+        halves = logs[::2], logs[1::2]
+        space = Space(parse_task(SOURCE))
+        self.model = Model.of(Settings.of(paper=True), *(Dialogues.of(space, half) for half in halves))
+        manager, user = ([list(map(reference.symbol, turns)) for turns in half] for half in halves)
+        self.manager = reference.Automaton(TASK, manager, sees_backend=False)
+        self.user = reference.Automaton(TASK, user, sees_backend=True)
+
+    def simulate(self, policy, dialogues, seed, traced=False):
+        simulator = Simulator(Manager(self.model, policy), Users.training(self.model))
+        (batch,) = simulator.run(dialogues, seed, traced=dialogues * traced)
+        return batch
+
+    def learn(self, dialogues, seed):
+        """One batch of the package's learning. The reference is given the same dialogues, and judges them itself."""
+        simulated = in_words(self.simulate("rs", dialogues, [seed, 0], traced=True))
+        self.model, merged = learn(self.model, dialogues, [seed], batch=dialogues)
+        assert merged == sum(reference.merge_if_passed(TASK, self.manager, one) for one in simulated)
+        return merged
+
+
+@pytest.fixture
+def pair():
+    return Pair()
+
+
+def in_words(batch):
+    dialogues = batch.dialogues()
+    symbols = np.split(batch.space.ends(dialogues.edges)[1], dialogues.bounds[1:-1])
+    return [[batch.space.alphabet.acts(symbol) for symbol in one if symbol] for one in symbols]
+
+
+def plain_state(turn, system, user, attributes):
+    return reference.State(turn, system, user, frozenset(attributes))
+
+
+def counts(automaton):
+    return {
+        (plain_state(edge["turn"], edge["system"], edge["user"], edge["attributes"]), edge["acts"]): edge["count"]
+        for edge in automaton.export()
+    }
+
+
+def assert_same_mean(ours, theirs):
+    error = math.sqrt(np.var(ours) / len(ours) + np.var(theirs) / len(theirs))
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=3.5 * error)
+
+
+def test_edge_counts_are_equal(pair):
+    assert counts(pair.model.manager) == pair.manager.counts
+    assert counts(pair.model.user) == pair.user.counts
+    assert any(TASK.is_backend(said) for _, said in pair.manager.counts)
+
+
+def test_states_borrow_from_the_same_nearest_state(pair):
+    space = pair.model.space
+    states = np.unique(space.ends(pair.simulate("rs", 100, [0], traced=True).dialogues().edges)[0])
+    for ours, theirs in ((pair.model.transitions, pair.manager), (pair.model.user_model, pair.user)):
+        assert ours.borrowed(states).sum() > 100
+        nearest = space.describe(ours.states[ours.rows(states)])
+        for state, found, g in zip(space.describe(states), nearest, ours.distances(states), strict=True):
+            expected = theirs.nearest(plain_state(*state))
+            assert plain_state(*found) == expected
+            assert g == reference.distance(plain_state(*state), expected)
+
+
+def test_each_simulated_dialogue_gets_the_same_verdict(pair):
+    batch = pair.simulate("rs", 1_000, [0], traced=True)
+    assert batch.passed.tolist() == list(map(TASK.quality_metric, in_words(batch)))
+    assert (batch.passed & (batch.lengths == MAX_TURNS)).any()
+    assert (batch.cut & batch.space.completed[batch.space.attributes(batch.finals)]).any()
+
+
+@pytest.mark.parametrize(("policy", "learned"), [("mp", 0), ("rs", 0), ("rs", 500)])
+def test_tc_and_adl_agree_within_sampling_error(pair, policy, learned):
+    if learned:
+        pair.learn(learned, seed=0)
+    random = Random(0)
+    theirs = [reference.simulate(TASK, getattr(pair.manager, policy), pair.user, random) for _ in range(2_000)]
+    ours = pair.simulate(policy, 20_000, [1])
+    assert_same_mean(ours.passed, list(map(TASK.quality_metric, theirs)))
+    assert_same_mean(ours.lengths, [min(reference.length(one), MAX_TURNS) for one in theirs])
+
+
+@pytest.mark.parametrize(("batch", "batches"), [(1, 40), (200, 2)])
+def test_learning_merges_the_dialogues_that_pass_and_no_others(pair, batch, batches):
+    merged = sum(pair.learn(batch, seed) for seed in range(batches))
+    assert 0 < merged < batch * batches
+    assert counts(pair.model.manager) == pair.manager.counts
+    assert counts(pair.model.user) == pair.user.counts
