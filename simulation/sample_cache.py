@@ -29,7 +29,7 @@ class SampleCache:
         self._asked = Column()  # (state,) How often the speaker was asked.
 
     def edges(self, states: Ints, bits: Ints, past: Ints | None) -> Ints:
-        """The edge that each dialogue takes. `bits` is 64 random bits for each."""
+        """The edge that each dialogue takes. `bits` holds 64 random bits for each."""
         if self._speaker.remembers or len(states) < _WORTH_A_LOOK:
             return self._ask(states, bits, past)
         cells = (bits.view(np.uint64) >> np.uint64(64 - _CELL_BITS)).view(np.int64)

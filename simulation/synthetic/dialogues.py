@@ -18,18 +18,18 @@ HABITS = ("usual", "changed")
 NO_BUS = 0.12  # The share of coherent queries that the timetable has no bus for.
 
 
-def generate(dialogues: int = 1840, seed: int = 0, *, habits: str = "usual", rich: bool = False) -> Iterator[Dialogue]:
+def generate(calls: int = 1840, seed: int = 0, *, habits: str = "usual", rich: bool = False) -> Iterator[Dialogue]:
     """Synthetic logs of the scripted system, for the task `bus`, or `bus-rich` if `rich`.
 
     With `habits="changed"`, most callers ask early on whether the bus is step-free, and go no further until they
     hear `inform(vehicle)`. The usual logs have that reply only after a result.
     """
     script = Script(Random(f"script-{seed}"), load_domain(rich))
-    return converse(script, dialogues, seed, habits=habits, rich=rich)
+    return converse(script, calls, seed, habits=habits, rich=rich)
 
 
 def converse(
-    manager: Manager, dialogues: int, seed: int, *, habits: str = "usual", rich: bool = False
+    manager: Manager, calls: int, seed: int, *, habits: str = "usual", rich: bool = False
 ) -> Iterator[Dialogue]:
     """The synthetic callers of `generate`, talking to any manager.
 
@@ -38,12 +38,12 @@ def converse(
     """
     if habits not in HABITS:
         raise InputError(f"the habits are {excerpt(habits)}, not one of {', '.join(HABITS)}")
-    if dialogues < 0:
-        raise InputError(f"the number of calls is {dialogues:,}, and cannot be negative")
+    if calls < 0:
+        raise InputError(f"the number of calls is {calls:,}, and cannot be negative")
     domain = load_domain(rich)
     changed = habits == "changed"
     prefix = "synthetic" + "-rich" * rich + "-changed" * changed
-    names = (f"{prefix}-{seed}-{number}" for number in range(1, dialogues + 1))
+    names = (f"{prefix}-{seed}-{number}" for number in range(1, calls + 1))
     return (Dialogue(_dialogue(manager, domain, Random(name), changed), name) for name in names)
 
 

@@ -1,6 +1,7 @@
 """Agreement, under `--paper` and on synthetic dialogues, with the plain algorithm in `reference.py`."""
 
 import math
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -102,7 +103,7 @@ def test_each_simulated_dialogue_gets_the_same_verdict(pair):
 
 
 @pytest.mark.parametrize(("policy", "learned"), [("mp", 0), ("rs", 0), ("rs", 500)])
-def test_tc_and_adl_agree_within_sampling_error(pair, policy, learned):
+def test_tc_adl_and_what_is_said_agree_within_sampling_error(pair, policy, learned):
     if learned:
         pair.learn(learned, seed=0)
     random = Random(0)
@@ -110,6 +111,10 @@ def test_tc_and_adl_agree_within_sampling_error(pair, policy, learned):
     ours = pair.simulate(policy, 20_000, [1])
     assert_same_mean(ours.passed, list(map(TASK.quality_metric, theirs)))
     assert_same_mean(ours.lengths, [min(reference.length(one), MAX_TURNS) for one in theirs])
+    # TC and ADL alone hardly tell MP from RS on so few logs. How often each symbol is said does.
+    traced = in_words(pair.simulate(policy, 2_000, [2], traced=True))
+    for said, _ in Counter(said for one in theirs for said in one).most_common(10):
+        assert_same_mean([one.count(said) for one in traced], [one.count(said) for one in theirs])
 
 
 @pytest.mark.parametrize(("batch", "batches"), [(1, 40), (200, 2)])
