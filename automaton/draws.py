@@ -53,9 +53,9 @@ class Draws:
     def rescaled(self, entries: Ints, points: Ints) -> Ints:
         """Where each point lies within its entry, as a new point that can be drawn with again."""
         starts = self._starts.data.take(entries)
-        widths = self._stops.data.take(entries) - starts
+        stretch = POINTS / (self._stops.data.take(entries) - starts)
         offsets = points - (starts & _POINT_MASK)
-        inside: Ints = (offsets * (POINTS / widths)).astype(np.int64)
+        inside: Ints = (offsets * stretch).astype(np.int64)
         return inside
 
 
