@@ -1,14 +1,11 @@
 """`python -m cli` in a checkout, where the root folder stands in for the installed package."""
 
 import sys
-from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
 from pathlib import Path
 
 if __name__ == "__main__":
-    root = ModuleSpec("apfsba", None, is_package=True)
-    root.submodule_search_locations = [str(Path(__file__).resolve().parents[1])]
-    sys.modules.setdefault("apfsba", module_from_spec(root))
+    # A sweep's workers inherit `sys.path`, and so import the same code.
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1] / ".checkout"))
 
     from apfsba.cli.main import main
 

@@ -1,57 +1,26 @@
-"""The `apfsba` command.
-
-Command modules import their work and their views only when they run, so that no command pays for another's.
-"""
+"""The `apfsba` command: it runs one command line, and turns its outcome into a status."""
 
 import gc
 import os
 import sys
-from argparse import ArgumentParser
 from collections.abc import Sequence
-from importlib import import_module
 
-from apfsba.cli.arguments import Commands
+import click
+
 from apfsba.cli.output import note, prepare_streams
-from apfsba.cli.parser import Parser, Release
+from apfsba.cli.parser import complaint
+from apfsba.cli.program import program
 from apfsba.errors import InputError
 
-_MODULES = (
-    "demo",
-    "logs",
-    "task",
-    "learning",
-    "reports",
-    "versions",
-    "dialogues",
-    "upkeep",
-    "serving",
-    "inspection",
-    "experiments",
-)
-
-
-def build_parser() -> ArgumentParser:
-    parser = Parser(
-        "apfsba",
-        description="Learn a dialogue manager from logged conversations, and keep improving it.",
-        epilog="Start with `apfsba demo`. `apfsba COMMAND --help` lists a command's options.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("--db", metavar="FILE", help="the database (default: $APFSBA_DB, or apfsba.db)")
-    parser.add_argument("--version", action=Release)
-    commands = Commands(parser)
-    for name in _MODULES:
-        import_module(f"apfsba.cli.commands.{name}").register(commands)
-    return parser
+_COMPLETE = "_APFSBA_COMPLETE"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The matrices here are too small for threads to pay.
     gc.set_threshold(100_000)  # Imports and logs make many objects and few cycles.
     prepare_streams()
-    args = build_parser().parse_args(argv)
     try:
-        args.run(args)
+        status = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -65,4 +34,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         note("interrupted")
         return 130
+    return status
+
+
+def _run(words: list[str]) -> int:
+    """In place of Click's `main`, which gives a closed pipe and Ctrl-C the status of a mistake."""
+    if instruction := os.environ.get(_COMPLETE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(program, {}, "apfsba", _COMPLETE, instruction)
+    try:
+        with program.make_context("apfsba", words) as ctx:
+            program.invoke(ctx)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        note(complaint(error))
+        return 2
     return 0

@@ -4,16 +4,21 @@ import codecs
 import io
 import re
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
+
+import click
 
 from apfsba.cli.json_output import as_json
 from apfsba.progress import Progress, silent
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
+
+Result = TypeVar("Result")
+JSON = "apfsba.json"
+"""The key in a context's `meta` for `--json`."""
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _ASCII = dict(zip("–×…▁▂▃▄▅▆▇", "-x~_.-=+*#", strict=True)) | {"β": "beta", "γ": "gamma", "λ": "lambda"}
@@ -51,9 +56,13 @@ def console(stderr: bool = False) -> "Console":
     return Piped(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
-def show(args: Namespace, result: Any, view: Callable[[Any], Iterable["RenderableType"]]) -> None:
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get(JSON))
+
+
+def show(result: Result, view: Callable[[Result], Iterable["RenderableType"]]) -> None:
     """Print a result as JSON if that was asked for, and otherwise each part of its view."""
-    if args.json:
+    if wants_json():
         print(as_json(result))
     else:
         print_view(view(result))

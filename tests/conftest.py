@@ -46,7 +46,7 @@ def _founded(tmp_path_factory):
 
 @pytest.fixture
 def db(_founded, tmp_path):
-    """The default database, at version 1 of 200 synthetic calls. Its sessions evaluate only MP and RS."""
+    """The default database, at version 1 of 200 synthetic dialogues. Its sessions evaluate only MP and RS."""
     return Path(shutil.copy(_founded, tmp_path / "apfsba.db"))
 
 
@@ -59,10 +59,7 @@ class Cli:
     def run(self, *args):
         """The exit status, stdout and stderr of a command, run in this process."""
         self._capsys.readouterr()
-        try:
-            status = main(list(map(str, args)))
-        except SystemExit as stop:
-            status = stop.code
+        status = main(list(map(str, args)))
         return status, *self._capsys.readouterr()
 
     def __call__(self, *args):

@@ -26,7 +26,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A fork would lose its thre
 
 from databases import QUICKLY, column, dump, exports, faults, later_release, synthetic, write
 
-from apfsba.cli.main import build_parser, main
+from apfsba.cli.main import main
 from apfsba.daemon import ingestion
 from apfsba.operations import control, upkeep
 from apfsba.simulation.synthetic import generate
@@ -232,7 +232,6 @@ class Soak:
 
 
 def soak(kills, seed):
-    build_parser()
     for name in LATE_IMPORTS:
         import_module(f"apfsba.{name}")
     state, done = Soak(seed), 0

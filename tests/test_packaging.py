@@ -36,3 +36,11 @@ def test_the_wheel_holds_the_whole_program_and_runs_alone(tmp_path):
 def test_python_m_cli_needs_no_install(db):
     env = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}
     assert "Version 1" in python("-S", "-m", "cli", "report", "--version", "1", "--db", db, cwd=ROOT, env=env)
+
+
+def test_the_workers_of_python_m_cli_need_no_install(db, tmp_path):
+    # Workers run the site module, so an installed apfsba is put out of their reach by one that cannot be imported.
+    (tmp_path / "apfsba.py").write_text("raise ImportError")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    sweep = "sweep", "--depths", "1", "--betas", "0", "--dialogues", "100", "--jobs", "2", "--json", "--db", db
+    assert '"cells"' in python("-m", "cli", *sweep, cwd=ROOT, env=env)

@@ -1,55 +1,44 @@
 """Commands on the stored real dialogues."""
 
-from argparse import Namespace
+import click
 
 from apfsba.cli import arguments, files
-from apfsba.cli.arguments import Commands, whole
+from apfsba.cli.arguments import Choice, Whole, number
+from apfsba.cli.files import Logs
 from apfsba.cli.output import note, progress_bar, show
+from apfsba.cli.parser import ArgumentsFlag, command
+from apfsba.daemon.options import SessionOptions
+from apfsba.errors import excerpt
 
 _STATES = ("waiting", "merged", "failed-the-gate", "held-out", "set-aside")
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add("dialogues", dialogues)
-    choice = parser.add_mutually_exclusive_group()
-    listed = f"list only one of {', '.join(_STATES)}"
-    choice.add_argument("--state", type=_dashed, choices=_STATES, metavar="STATE", help=listed)
-    choice.add_argument("--requeue", nargs="*", metavar="ID", help="queue set-aside dialogues again (default: all)")
-    parser.add_argument("--import", dest="import_id", type=whole(1), metavar="N", help="only this import's dialogues")
-    parser.add_argument("--last", type=whole(0), default=10, metavar="N", help="dialogues to list (default: 10)")
-
-    parser = commands.add("forget", forget)
-    parser.add_argument("ids", nargs="*", metavar="ID", help="a dialogue's id, as `apfsba dialogues` lists it")
-    parser.add_argument(
-        "--import", dest="imports", action="append", default=[], type=whole(1), metavar="N", help="a whole import"
-    )
-    arguments.add_evaluation(parser)
-
-    parser = commands.add("rebuild", rebuild)
-    files.add_task(parser)
-    parser.add_argument("--allow-missing", action="store_true", help="count dialogues without the values they lack")
-    arguments.add_evaluation(parser)
-    files.add_files(parser, required=False)
-
-
-def _dashed(text: str) -> str:
-    return text.replace(" ", "-")
-
-
-def dialogues(args: Namespace) -> None:
+@command(exclusive=("state", "requeue"))
+@click.option("--state", type=Choice(_STATES), metavar="STATE", help=f"list only one of {', '.join(_STATES)}")
+@click.option("--requeue", cls=ArgumentsFlag, is_flag=True, help="queue set-aside dialogues again")
+@click.argument("ids", nargs=-1, metavar="[ID...]", help="with --requeue, the dialogues to queue (default: all)")
+@click.option("--import", "import_id", type=Whole(1), help="only this import's dialogues")
+@number("--last", Whole(0), 10, "dialogues to list")
+def dialogues(state: str | None, requeue: bool, ids: tuple[str, ...], import_id: int | None, last: int) -> None:
     """List the real dialogues and imports, or queue set-aside dialogues again."""
     from apfsba.cli.views import dialogues as views
     from apfsba.operations import control
 
-    database = arguments.open_database(args)
-    if args.requeue is not None:
-        show(args, control.requeue(database, args.requeue, args.import_id), views.requeue)
+    if ids and not requeue:
+        click.get_current_context().fail(f"{excerpt(ids[0])} is not an option, and ids go with --requeue")
+    database = arguments.open_database()
+    if requeue:
+        show(control.requeue(database, ids, import_id), views.requeue)
         return
-    state = args.state and args.state.replace("-", " ")
-    show(args, control.list_dialogues(database, state, args.import_id, args.last), views.listing)
+    state = state and state.replace("-", " ")
+    show(control.list_dialogues(database, state, import_id, last), views.listing)
 
 
-def forget(args: Namespace) -> None:
+@command()
+@click.argument("ids", nargs=-1, metavar="[ID...]", help="a dialogue's id, as `apfsba dialogues` lists it")
+@click.option("--import", "imports", multiple=True, type=Whole(1), help="a whole import")
+@arguments.evaluation
+def forget(ids: tuple[str, ...], imports: tuple[int, ...], options: SessionOptions) -> None:
     """Erase dialogues for good, and serve a version made without them.
 
     The new version has only real counts. Older versions keep their counts until they are pruned. A version that
@@ -59,13 +48,16 @@ def forget(args: Namespace) -> None:
     from apfsba.operations import rebuild
 
     with progress_bar() as progress:
-        result = rebuild.forget(
-            arguments.open_database(args), args.ids, args.imports, arguments.evaluation(args), progress
-        )
-    show(args, result, views.forget)
+        result = rebuild.forget(arguments.open_database(), ids, imports, options, progress)
+    show(result, views.forget)
 
 
-def rebuild(args: Namespace) -> None:
+@command()
+@files.task
+@click.option("--allow-missing", is_flag=True, help="count dialogues without the values they lack")
+@arguments.evaluation
+@files.logs(required=False)
+def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs) -> None:
     """Serve a version made from the stored dialogues under a changed task.
 
     Source files are needed only if the task keeps values that were not stored. Older versions stay, and one that
@@ -77,12 +69,12 @@ def rebuild(args: Namespace) -> None:
 
     with progress_bar() as progress:
         result = rebuild.rebuild(
-            arguments.open_database(args),
-            load_task(args.task),
-            files.read_files(args, progress) if args.files else (),
-            arguments.evaluation(args),
-            allow_missing=args.allow_missing,
+            arguments.open_database(),
+            load_task(task),
+            logs.read(progress) if logs.files else (),
+            options,
+            allow_missing=allow_missing,
             warn=lambda text: note(f"warning: {text}"),
             progress=progress,
         )
-    show(args, result, views.rebuild)
+    show(result, views.rebuild)

@@ -1,34 +1,32 @@
 """Commands that bring logs in."""
 
 import json
-from argparse import Namespace
+
+import click
 
 from apfsba.cli import arguments, files
-from apfsba.cli.arguments import Commands
+from apfsba.cli.files import Logs
 from apfsba.cli.output import note, progress_bar, show
+from apfsba.cli.parser import command
+from apfsba.daemon.options import SessionOptions
 from apfsba.errors import InputError
 
 
-def register(commands: Commands) -> None:
-    parser = commands.add("init", init)
-    files.add_task(parser)
-    parser.add_argument("--paper", action="store_true", help="follow the paper, and turn off all that it lacks")
-    parser.add_argument(
-        "--split",
-        metavar="SHARES",
-        help="percentages (default: train=70,validation=15,test=15, and all stories for training)",
-    )
-    arguments.add_seed(parser, "of the split and of stored evaluations")
-    parser.add_argument(
-        "--lambda", dest="weight", type=float, default=1, metavar="X", help="λ in the distance G (default: 1)"
-    )
-    arguments.add_evaluation(parser)
-    files.add_files(parser)
-    files.add_files(commands.add("ingest", ingest))
-    files.add_files(commands.add("convert", convert))
-
-
-def init(args: Namespace) -> None:
+@command()
+@files.task
+@click.option("--paper", is_flag=True, help="follow the paper, and turn off all that it lacks")
+@click.option(
+    "--split",
+    metavar="SHARES",
+    help="percentages (default: train=70,validation=15,test=15, and all stories for training)",
+)
+@arguments.seed("of the split and of stored evaluations")
+@click.option("--lambda", "weight", type=float, default=1, metavar="X", help="λ in the distance G (default: 1)")
+@arguments.evaluation
+@files.logs()
+def init(
+    task: str, paper: bool, split: str | None, seed: int, weight: float, options: SessionOptions, logs: Logs
+) -> None:
     """Make a database and version 1 from logs."""
     from apfsba.automaton.settings import Settings
     from apfsba.cli.views import changes
@@ -37,38 +35,41 @@ def init(args: Namespace) -> None:
     from apfsba.operations import init, reports
     from apfsba.tasks.file import load_task
 
-    if not 0 <= args.weight <= 1_000_000:
-        raise InputError(f"--lambda is {args.weight}, not a number from 0 to 1,000,000")
-    settings = Settings.of(args.paper, args.split and parse_split(args.split), args.seed, args.weight)
-    options = arguments.evaluation(args)
+    if not 0 <= weight <= 1_000_000:
+        raise InputError(f"--lambda is {weight}, not a number from 0 to 1,000,000")
+    settings = Settings.of(paper, parse_split(split) if split else None, seed, weight)
     with progress_bar() as progress:
         result = init.init(
-            arguments.database_path(args),
-            files.read_files(args, progress),
-            load_task(args.task),
+            arguments.database_path(),
+            logs.read(progress),
+            load_task(task),
             settings,
             options,
-            source=files.source(args),
-            split_given=bool(args.split),
+            source=logs.source,
+            split_given=bool(split),
             warn=lambda text: note(f"warning: {text}"),
             progress=progress,
         )
-    show(args, result, changes.init)
-    for warning in rule_warnings(reports.report(arguments.open_database(args))):
+    show(result, changes.init)
+    for warning in rule_warnings(reports.report(arguments.open_database())):
         note(f"warning: {warning}")
 
 
-def ingest(args: Namespace) -> None:
+@command()
+@files.logs()
+def ingest(logs: Logs) -> None:
     """Queue more logs for the next session."""
     from apfsba.cli.views import changes
     from apfsba.daemon import ingestion
 
     with progress_bar() as progress:
-        result = ingestion.ingest(arguments.open_database(args), files.read_files(args, progress), files.source(args))
-    show(args, result, changes.ingest)
+        result = ingestion.ingest(arguments.open_database(), logs.read(progress), logs.source)
+    show(result, changes.ingest)
 
 
-def convert(args: Namespace) -> None:
+@command()
+@files.logs()
+def convert(logs: Logs) -> None:
     """Print logs of any format as JSON Lines.
 
     Nothing is printed unless all of the input can be read.
@@ -79,7 +80,7 @@ def convert(args: Namespace) -> None:
 
     with tempfile.SpooledTemporaryFile(1 << 26, "w+", encoding="utf-8") as held:
         with progress_bar() as progress:
-            for dialogue in files.read_files(args, progress):
+            for dialogue in logs.read(progress):
                 held.write(json.dumps(dialogue.to_record()) + "\n")
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout)

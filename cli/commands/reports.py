@@ -2,42 +2,32 @@
 
 import sys
 import time
-from argparse import Namespace
 from contextlib import suppress
 from functools import partial
 
+import click
+
 from apfsba.cli import arguments, files
-from apfsba.cli.arguments import Commands, whole
-from apfsba.cli.output import console, progress_bar, show
+from apfsba.cli.arguments import Whole, number
+from apfsba.cli.files import Logs
+from apfsba.cli.output import console, progress_bar, show, wants_json
+from apfsba.cli.parser import command
 
 
-def register(commands: Commands) -> None:
-    commands.add("status", status)
-    parser = commands.add("report", report)
-    parser.add_argument("--version", metavar="N", help="show this version in full, by its number or tag")
-    parser.add_argument("--last", type=whole(1, 10_000), default=12, metavar="N", help="versions to list (default: 12)")
-    parser.add_argument("--watch", action="store_true", help="follow a running daemon, until Ctrl-C")
-    parser = commands.add("evaluate", evaluate)
-    arguments.add_version(parser)
-    policy = "such as mp or tcp:depth=5,beta=0.5; repeat for more (default: the one that the version serves)"
-    parser.add_argument("--policy", action="append", default=[], metavar="SPEC", help=policy)
-    arguments.add_users(parser)
-    arguments.add_dialogues(parser, 20_000, "dialogues to simulate")
-    arguments.add_seed(parser)
-    parser = commands.add("score", score)
-    arguments.add_version(parser)
-    files.add_files(parser)
-
-
-def status(args: Namespace) -> None:
+@command()
+def status() -> None:
     """Show the daemon, the pointers, the queue and the latest sessions."""
     from apfsba.cli.views import state
     from apfsba.operations import control
 
-    show(args, control.status(arguments.open_database(args)), state.status)
+    show(control.status(arguments.open_database()), state.status)
 
 
-def report(args: Namespace) -> None:
+@command()
+@click.option("--version", metavar="N", help="show this version in full, by its number or tag")
+@number("--last", Whole(1, 10_000), 12, "versions to list")
+@click.option("--watch", is_flag=True, help="follow a running daemon, until Ctrl-C")
+def report(version: str | None, last: int, watch: bool) -> None:
     """Show TC and ADL across versions, or one version in full."""
     from rich.console import Group
     from rich.live import Live
@@ -45,39 +35,50 @@ def report(args: Namespace) -> None:
     from apfsba.cli.views import report as views
     from apfsba.operations import reports
 
-    fetch = partial(reports.report, arguments.open_database(args), args.version, args.last)
-    view, result = views.version if args.version else views.history, fetch()
-    if not args.watch:
-        show(args, result, view)
+    fetch = partial(reports.report, arguments.open_database(), version, last)
+    view = views.version if version else views.history
+    result = fetch()
+    if not watch:
+        show(result, view)
         return
     shown = None
     with suppress(KeyboardInterrupt), Live(console=console(), auto_refresh=False, redirect_stdout=False) as live:
         while True:
-            if result != shown and sys.stdout.isatty() and not args.json:
+            if result != shown and sys.stdout.isatty() and not wants_json():
                 live.update(Group(*view(result)), refresh=True)
             elif result != shown:
-                show(args, result, view)
+                show(result, view)
                 sys.stdout.flush()
             time.sleep(1)
-            shown, result = result, fetch()
+            shown = result
+            result = fetch()
 
 
-def evaluate(args: Namespace) -> None:
+@command()
+@arguments.version
+@arguments.policies("such as mp or tcp:depth=5,beta=0.5; repeat for more (default: the one that the version serves)")
+@arguments.users
+@arguments.dialogues(20_000, "dialogues to simulate")
+@arguments.seed()
+def evaluate(version: str | None, policies: tuple[str, ...], users: str | None, dialogues: int, seed: int) -> None:
     """Measure a version with any policy and group of users."""
     from apfsba.cli.views import report as views
     from apfsba.operations.measurement import evaluate_version
 
-    database = arguments.open_database(args)
+    database = arguments.open_database()
     with progress_bar() as progress:
-        result = evaluate_version(database, args.version, args.policy, args.users, args.dialogues, args.seed, progress)
-    show(args, result, views.evaluation)
+        result = evaluate_version(database, version, policies, users, dialogues, seed, progress)
+    show(result, views.evaluation)
 
 
-def score(args: Namespace) -> None:
+@command()
+@arguments.version
+@files.logs()
+def score(version: str | None, logs: Logs) -> None:
     """Measure how well a version predicts the turns of real dialogues."""
     from apfsba.cli.views.score import scores
     from apfsba.operations.measurement import score_version
 
     with progress_bar() as progress:
-        result = score_version(arguments.open_database(args), args.version, files.read_files(args, progress))
-    show(args, result, scores)
+        result = score_version(arguments.open_database(), version, logs.read(progress))
+    show(result, scores)

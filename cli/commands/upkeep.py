@@ -1,45 +1,49 @@
 """Commands that look after the database."""
 
-from argparse import Namespace
 from pathlib import Path
 
+import click
+
 from apfsba.cli import arguments
-from apfsba.cli.arguments import Commands, whole
+from apfsba.cli.arguments import Whole, number
 from apfsba.cli.output import show
+from apfsba.cli.parser import PATH_OBJECT, command
 
 
-def register(commands: Commands) -> None:
-    where = "a new file, or a folder (default: beside the database, named by the time)"
-    commands.add("backup", backup).add_argument("target", nargs="?", type=Path, metavar="PATH", help=where)
-    parser = commands.add("tag", tag)
-    parser.add_argument("name", metavar="NAME", help="it can then stand for the version's number")
-    choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--version", metavar="N", help="a version's number or tag (default: the active one)")
-    choice.add_argument("--delete", action="store_true", help="remove the tag")
-    parser = commands.add("prune", prune)
-    parser.add_argument("--keep", type=whole(0), default=0, metavar="N", help="keep the N newest too (default: 0)")
-    parser.add_argument("--yes", action="store_true", help="remove them; without this nothing changes")
-
-
-def backup(args: Namespace) -> None:
+@command()
+@click.argument(
+    "target",
+    required=False,
+    type=PATH_OBJECT,
+    metavar="[PATH]",
+    help="a new file, or a folder (default: beside the database, named by the time)",
+)
+def backup(target: Path | None) -> None:
     """Copy the database, even while the daemon and the server run."""
     from apfsba.cli.views import upkeep as views
     from apfsba.operations import upkeep
 
-    show(args, upkeep.backup(arguments.open_database(args), args.target), views.backup)
+    show(upkeep.backup(arguments.open_database(), target), views.backup)
 
 
-def tag(args: Namespace) -> None:
+@command(exclusive=("version", "delete"))
+@click.argument("name", help="it can then stand for the version's number")
+@arguments.version
+@click.option("--delete", is_flag=True, help="remove the tag")
+def tag(name: str, version: str | None, delete: bool) -> None:
     """Name a version, which also keeps it from being pruned."""
     from apfsba.cli.views import upkeep as views
     from apfsba.operations import upkeep
 
-    database = arguments.open_database(args)
-    result = upkeep.untag(database, args.name) if args.delete else upkeep.tag(database, args.name, args.version)
-    show(args, result, views.tag)
+    database = arguments.open_database()
+    result = upkeep.untag(database, name) if delete else upkeep.tag(database, name, version)
+    show(result, views.tag)
 
 
-def prune(args: Namespace) -> None:
+@command()
+@number("--keep", Whole(0), 0, "keep the N newest too")
+@click.option("--yes", is_flag=True, help="remove them; without this nothing changes")
+def prune(keep: int, yes: bool) -> None:
     """Show which old versions could go, and with --yes remove them.
 
     Head, active, tagged versions, the roots of their lines and every real dialogue always stay.
@@ -47,4 +51,4 @@ def prune(args: Namespace) -> None:
     from apfsba.cli.views import upkeep as views
     from apfsba.operations import upkeep
 
-    show(args, upkeep.prune(arguments.open_database(args), args.keep, confirmed=args.yes), views.prune)
+    show(upkeep.prune(arguments.open_database(), keep, confirmed=yes), views.prune)

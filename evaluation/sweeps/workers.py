@@ -1,12 +1,12 @@
 """Where a sweep's cells run: in this process, in others on this machine, or on a Dask cluster."""
 
 import os
-import sys
+import signal
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TypeVar
@@ -36,7 +36,7 @@ class Workers:
         seed: int,
         finished: Callable[[str, dict[str, Figures]], None],
     ) -> None:
-        """Measure rows of cells. As some finish, in any order, `finished` gets their parcel's name and figures."""
+        """Measure rows of cells. As some finish, in any order, `finished` gets their snapshot's name and figures."""
         size = min(_CELLS_IN_JOB, max(1, _DIALOGUES_IN_JOB // dialogues))
         jobs = [Job(one, row[i : i + size], dialogues, seed) for one, row in rows for i in range(0, len(row), size)]
         self._each(measure, jobs, lambda outcome: finished(*outcome))
@@ -53,12 +53,13 @@ class Workers:
             return
         from joblib import Parallel, delayed
 
-        with self._backend(jobs) as count, warnings.catch_warnings():
+        with self._backend(jobs) as count, warnings.catch_warnings(), ExitStack() as cleanup:
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # Said on any interruption.
             parallel = Parallel(count, batch_size=1, return_as="generator_unordered")
-            with closing(parallel(map(delayed(work), jobs))) as outcomes:
-                for outcome in outcomes:
-                    finished(outcome)
+            with _ctrl_c_deferred() if count > 1 and os.name == "posix" else nullcontext():
+                outcomes = cleanup.enter_context(closing(parallel(map(delayed(work), jobs))))
+            for outcome in outcomes:
+                finished(outcome)
 
     @contextmanager
     def _backend(self, jobs: Sequence[Job]) -> Iterator[int]:
@@ -69,13 +70,33 @@ class Workers:
             with _dask(self.cluster):
                 yield -1
             return
-        # Other processes cannot import a checkout that runs as `python -m cli` without being installed.
-        installed = any(finder.find_spec("apfsba", None) for finder in sys.meta_path)
         large = sum(len(job.cells) * job.dialogues for job in jobs) >= _WORTH_PROCESSES
         with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
-            wanted = min(self.jobs or (cpu_count() if large else 1), len(jobs)) if installed else 1
+            wanted = min(self.jobs or (cpu_count() if large else 1), len(jobs))
             self._started = max(self._started, wanted)
             yield self._started
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends, and for good from the processes that start in it.
+
+    A terminal sends it to the workers too, and one that is still importing would print a traceback. They inherit the
+    blocked signal instead, and this process stops them.
+    """
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it later would unblock the signal.
+    pressed: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))  # Other threads still take it.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _end_with(parent: int) -> None:

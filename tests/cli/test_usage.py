@@ -2,14 +2,19 @@
 
 import io
 import os
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import click
 import pytest
 from rich.text import Text
 
+from apfsba.cli import commands
 from apfsba.cli.output import prepare_streams, progress_bar
+from apfsba.cli.program import program
 from apfsba.cli.views import chat, report
 from apfsba.operations import demo
 from apfsba.storage.database import Database
@@ -30,6 +35,18 @@ class Terminal(io.TextIOWrapper):
         (["learn", "--seed", "9" * 30], "from 0 to 4,611,"),
         (["learn", "--dialogues", "1,5"], "not a whole number"),
         (["init", "calls.csv", "--task", "bus", "--lambda", "1e308"], "from 0 to 1,000,000"),
+        (["learn", "--seed", "9" * 5000], "not a whole number"),
+        (["learn", "--sesions", "2"], "there is no option '--sesions'; the closest is '--sessions'"),
+        (["status", "--\x1b[31m"], "there is no option '--\\x1b[31m'"),
+        (["rollback"], "required: N"),
+        (["graph", "--model", "both"], "--model: 'both' is not one of 'manager', 'user'"),
+        (["init", "calls.csv", "--task", "bus", "--db", "--paper"], "--db needs a value\nSee `apfsba init --help`"),
+        (["report", "--last"], "--last needs a value"),
+        (["prune", "--yes=no"], "does not take a value"),
+        (["dialogues", "x"], "ids go with --requeue"),
+        (["dialogues", "--state", "waiting", "--requeue"], "--requeue is not allowed with --state"),
+        (["tag", "x", "--version", "1", "--delete"], "--delete is not allowed with --version"),
+        (["sweep", "--jobs", "1", "--cluster", "x"], "--cluster is not allowed with --jobs"),
         (["report", "--db", "."], "is a folder"),
         (["init", "calls.csv", "--task", "bus", "--db", "."], "is a folder"),
         (["rollback", "1", "--db", ""], "--db is empty"),
@@ -46,6 +63,61 @@ def test_no_command_lists_the_commands(cli):
     assert "Print a first task" in cli.error("task")
 
 
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [([], 2), (["--db", "x"], 2), (["lern"], 2), (["status"], 1), (["-h"], 0), (["task", "check", "-h"], 0)],
+)
+def test_the_exit_status(cli, args, status):
+    assert cli.run(*args)[0] == status
+
+
+def test_help_lists_every_command_under_its_purpose(cli):
+    modules = [import_module(f"{commands.__name__}.{one.name}") for one in pkgutil.iter_modules(commands.__path__)]
+    defined = {value for module in modules for value in vars(module).values() if isinstance(value, click.Command)}
+    assert defined == {*program.commands.values(), *program.commands["task"].commands.values()}
+    assert "Learn:\n  learn      Run learning sessions now.\n  daemon " in cli("--help")
+
+
+def test_help_imports_no_heavy_library(cli):
+    _, imports = cli.start("--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).communicate(timeout=60)
+    names = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "click" in names
+    assert not names & {"numpy", "sqlalchemy", "rich", "pydantic"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("ro", "plain,rollback"),
+        ("--db x task d", "plain,draft"),
+        ("learn --ses", "plain,--sessions"),
+        ("evaluate --users v", "plain,validation"),
+        ("init --task bus lo", "file,lo"),
+    ],
+)
+def test_the_shell_completes(cli, monkeypatch, typed, offered):
+    monkeypatch.setenv("_APFSBA_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"apfsba {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert cli().split() == [offered]
+
+
+def test_the_last_database_on_the_line_counts(db, cli):
+    db.rename("other.db")
+    assert cli.json("--db", "other.db", "status")["head"] == 1
+    assert cli.json("--db", "missing.db", "status", "--db=other.db")["head"] == 1
+
+
+@pytest.mark.parametrize(
+    ("args", "named"),
+    [(["--requeue=x"], "'x'"), (["--requeue", "-5"], "'-5'"), (["--requeue", ""], "''")],
+)
+def test_an_id_reaches_requeue_however_it_is_written(db, cli, args, named):
+    status, _, message = cli.run("dialogues", *args)
+    assert status == 1
+    assert named in message
+
+
 def test_the_release(cli):
     assert cli("--version").startswith("apfsba 0.")
 
@@ -58,6 +130,7 @@ def test_the_database_may_be_named_before_a_subcommand(cli):
 def test_what_the_program_prints_can_be_typed_back(db, cli):
     [result] = cli.json("evaluate", "--dialogues", "1,000", "--users", "training")["results"]
     assert (result["dialogues"], result["users"]) == (1000, "train")
+    assert cli("dialogues", "--state", "held out") == cli("dialogues", "--state", "held-out")
 
 
 @pytest.mark.parametrize("command", ["report", "export"])

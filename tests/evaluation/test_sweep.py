@@ -1,7 +1,10 @@
+import os
 import shutil
+import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -100,6 +103,30 @@ def test_a_killed_sweep_keeps_its_cells_and_leaves_no_workers(db, cli):
     process.kill()
     process.communicate(timeout=60)  # The pipes close only when the workers have gone too.
     assert 0 < len(stored(db)) < 601
+
+
+# Python runs this as it starts. It keeps a worker from getting any further until the test has pressed Ctrl-C.
+SLOW_START = """
+import pathlib, sys, time
+
+if "--process-name" in sys.orig_argv:
+    pathlib.Path("starting").touch()
+    while not pathlib.Path("pressed").exists():
+        time.sleep(0.01)
+"""
+
+
+def test_ctrl_c_while_workers_start_prints_no_traceback(db, cli, tmp_path):
+    Path("sitecustomize.py").write_text(SLOW_START)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    process = cli.start("sweep", *SMALL, "--jobs", 2, env=os.environ | {"PYTHONPATH": path}, start_new_session=True)
+    while not Path("starting").exists():
+        assert process.poll() is None
+        time.sleep(0.01)
+    os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
+    Path("pressed").touch()
+    assert process.communicate(timeout=60) == ("", "interrupted\n")
+    assert process.returncode == 130
 
 
 def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli):

@@ -15,7 +15,7 @@ from served import Server, record
 from apfsba.api import Service
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.settings import Settings
-from apfsba.cli.main import build_parser
+from apfsba.cli.program import program
 from apfsba.daemon.options import SessionOptions
 from apfsba.operations import init
 from apfsba.policies.manager import Manager
@@ -261,4 +261,5 @@ def test_a_signal_stops_it_cleanly_after_the_request_in_hand(db, cli, number):
 def test_the_systemd_units_run_commands_that_exist(unit, command):
     text = (Path(__file__).parents[2] / "examples" / f"apfsba-{unit}.service").read_text()
     arguments = shlex.split(re.search(r"^ExecStart=(.*)", text, re.MULTILINE)[1])[1:]
-    assert build_parser().parse_args(arguments).run.__name__ == command
+    assert arguments[0] == command
+    program.commands[command].make_context(command, arguments[1:])  # Raises on a mistake.
