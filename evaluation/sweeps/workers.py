@@ -71,7 +71,7 @@ class Workers:
                 yield -1
             return
         large = sum(len(job.cells) * job.dialogues for job in jobs) >= _WORTH_PROCESSES
-        with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)):
+        with parallel_config("loky", initializer=_end_with, initargs=(os.getpid(),)), _quiet_stop():
             wanted = min(self.jobs or (cpu_count() if large else 1), len(jobs))
             self._started = max(self._started, wanted)
             yield self._started
@@ -97,6 +97,23 @@ def _ctrl_c_deferred() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
     if pressed:
         signal.raise_signal(signal.SIGINT)
+
+
+@contextmanager
+def _quiet_stop() -> Iterator[None]:
+    """Stopped just after it took a job, loky kills its workers and then fails to find that job. Nothing is lost."""
+    report = threading.excepthook
+
+    def report_others(failure: threading.ExceptHookArgs) -> None:
+        in_loky = failure.thread is not None and failure.thread.name == "ExecutorManagerThread"
+        if not (in_loky and failure.exc_type is KeyError):
+            report(failure)
+
+    threading.excepthook = report_others
+    try:
+        yield
+    finally:
+        threading.excepthook = report
 
 
 def _end_with(parent: int) -> None:
