@@ -36,8 +36,8 @@ class Service:
     ) -> Conversation:
         """Begin a conversation, or take one up from its `{"speaker", "acts"}` turns.
 
-        By default it talks to the version that is active now, with that version's own policy. The first call after
-        a promotion loads the new version, while other threads go on with the old. `seed` fixes a policy's draws.
+        By default it talks to the version that is active now, with that version's own policy. The first `start`
+        after a promotion loads the new version, while other threads go on with the old. `seed` fixes a policy's draws.
         """
         history = parse_turns(list(turns))
         self._managers.refresh(POLL_SECONDS)

@@ -1,9 +1,9 @@
 """A logged dialogue: its shape, its validation and its identity."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from apfsba import limits
 from apfsba.corpus.acts import canonical, check_text
@@ -63,13 +63,13 @@ def _canonical(acts: tuple[str, ...]) -> str:
 def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     """Name the dialogues of one file that lack an id.
 
-    Each hash is chained to the one before, so equal calls both count and a log that has grown keeps its ids.
+    Each hash is chained to the one before, so equal dialogues both count and a log that has grown keeps its ids.
     """
     previous = ""
-    for d in dialogues:
-        previous = d.id or _hash([previous, d.digest(), d.group or "", d.time or ""])
-        details = d.role, d.group, d.success, d.version, d.time, d.origin, d.handwritten
-        yield d if d.id else Dialogue(d.turns, previous, *details)
+    for one in dialogues:
+        previous = one.id or _hash([previous, one.digest(), one.group or "", one.time or ""])
+        details = one.role, one.group, one.success, one.version, one.time, one.origin, one.handwritten
+        yield one if one.id else Dialogue(one.turns, previous, *details)
 
 
 def parse_speaker(name: object) -> int:
@@ -101,20 +101,26 @@ def join_turns(turns: Iterable[Turn]) -> Turns:
 
 
 def parse_turns(turns: object) -> Turns:
-    """Read a JSON list of `{"speaker", "acts"}` objects."""
-    if not isinstance(turns, list):
+    """Read a sequence of `{"speaker", "acts"}` mappings, from JSON or from a program."""
+    if not _is_sequence(turns):
         raise InputError('"turns" is missing or is not a list')
     return join_turns(_parse_turn(number, turn) for number, turn in enumerate(turns, 1))
 
 
+def _is_sequence(value: object) -> TypeGuard[Sequence[object]]:
+    """Text is not one: it would be read as its characters. JSON's own type is tried first, for speed."""
+    return type(value) is list or (isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray))
+
+
 def _parse_turn(number: int, turn: object) -> Turn:
-    if not isinstance(turn, dict):
+    if not isinstance(turn, (dict, Mapping)):
         raise InputError(f'turn {number} is not an object with "speaker" and "acts"')
     acts = turn.get("acts")
-    if not isinstance(acts, list) or not all(type(act) is str for act in acts):
+    if not _is_sequence(acts) or not all(isinstance(act, str) for act in acts):
         raise InputError(f'turn {number}: "acts" is missing or is not a list of strings')
+    plain = tuple(map(str.__str__, acts))  # Equal turns share a tuple, so it must not hold a caller's enum members.
     try:
-        return Turn(parse_speaker(turn.get("speaker")), tuple(acts))
+        return Turn(parse_speaker(turn.get("speaker")), plain)
     except InputError as error:
         raise InputError(f"turn {number}: {error}") from None
 
@@ -134,7 +140,9 @@ def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue
     """Make a dialogue of joined turns and the optional keys of its record."""
     if not turns:
         raise InputError("the dialogue has no turns")
-    role, success, version = _label(record, "role"), record.get("success"), record.get("version")
+    role = _label(record, "role")
+    success = record.get("success")
+    version = record.get("version")
     if role is not None and (role := role.casefold()) not in ROLES:
         raise InputError(f'"role" is {excerpt(role)}, not one of {", ".join(ROLES)}')
     if success not in (None, True, False):
@@ -142,7 +150,9 @@ def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue
     if version is not None and (type(version) is not int or not 0 < version < 2**63):
         raise InputError(f'"version" is {excerpt(version)}, not a version number')
     verdict = None if success is None else bool(success)
-    name, group, time = _label(record, "id"), _label(record, "group"), _label(record, "time")
+    name = _label(record, "id")
+    group = _label(record, "group")
+    time = _label(record, "time")
     return Dialogue(turns, name, role, group, verdict, version, time, origin, record.get("handwritten") is True)
 
 

@@ -1,8 +1,11 @@
 import random
 import subprocess
 import sys
+from collections import UserDict, UserList, deque
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -23,8 +26,8 @@ OPENING = ("welcome", "request(departure)")
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
-def histories(calls, seed=5):
-    dialogues = generate(calls, seed, habits="changed")
+def histories(count, seed=5):
+    dialogues = generate(count, seed, habits="changed")
     return [one.turns[:end] for one in dialogues for end in range(0, len(one.turns) + 1, 2)]
 
 
@@ -42,6 +45,29 @@ def test_a_reply_holds_the_acts_the_attributes_and_the_latest_values(db):
     assert (first.attributes, first.slots) == (("heard_departure",), {"departure": "Elm Square"})
     assert second.slots == {"departure": "Dune Road"}
     assert conversation.turns[::2] == (opening.acts, first.acts, second.acts)
+
+
+@pytest.mark.parametrize("mapping", [dict, MappingProxyType, UserDict])
+@pytest.mark.parametrize("sequence", [tuple, list, deque, UserList])
+def test_a_conversation_is_taken_up_from_any_sequences_and_mappings(db, sequence, mapping):
+    service = Service(db)
+    first = service.start()
+    said = {"system": first.reply().acts, "user": ["inform(departure=A)"]}
+    first.hear(said["user"])
+    again = service.start(sequence(mapping({"speaker": who, "acts": sequence(acts)}) for who, acts in said.items()))
+    assert (again.turns, again.decide()) == (first.turns, first.decide())
+
+
+def test_an_act_may_be_any_kind_of_string(db):
+    acts = [Enum("Acts", {"YES": "affirm"}, type=str).YES, np.str_("bye")]
+    turn = Service(db).start([{"speaker": "user", "acts": acts}]).turns[-1]
+    assert [(type(act), act) for act in turn] == [(str, "affirm"), (str, "bye")]
+
+
+@pytest.mark.parametrize("acts", ["bye", "", b"", {"bye": 1}, ("bye", 1), None])
+def test_text_and_other_values_do_not_pass_for_a_sequence_of_acts(db, acts):
+    with pytest.raises(InputError, match="not a list of strings"):
+        Service(db).start([{"speaker": "user", "acts": acts}])
 
 
 def test_a_hang_up_ends_the_dialogue(db):
@@ -140,8 +166,8 @@ def test_draws_follow_the_probabilities_and_a_seed_fixes_them(db):
 
 
 def test_threads_that_meet_unseen_acts_at_once_decide_as_one_thread_does(db):
-    luck = random.Random(0)
-    asked = [(*turns[:-1], (*turns[-1], f"new{luck.randrange(300)}")) for turns in histories(60) if turns]
+    draws = random.Random(0)
+    asked = [(*turns[:-1], (*turns[-1], f"new{draws.randrange(300)}")) for turns in histories(60) if turns]
     alone, shared, before = Service(db), Service(db), sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
@@ -177,7 +203,7 @@ def test_only_a_few_managers_stay_loaded(db):
     assert loaded.ready(None, None) is active
 
 
-def test_the_example_bot_holds_a_call_and_queues_it(db, cli):
+def test_the_example_bot_holds_a_dialogue_and_queues_it(db, cli):
     typed = "from Elm Square\nyes\nto Ferry Quay\nyes\nat 09:00\nyes\nbye\n"
     done = subprocess.run([sys.executable, EXAMPLES / "bot.py", db], input=typed, capture_output=True, text=True)
     assert "Your departure is Elm Square" in done.stdout, done.stderr
