@@ -21,7 +21,8 @@ _STRAY = 0.03  # The share of good dialogues that may break a habit which the ta
 def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
     """A commented task in TOML. The same dialogues in the same order give the same text."""
     survey = Survey(dialogues)
-    results, hang_ups = survey.results(), survey.hang_ups()
+    results = survey.results()
+    hang_ups = survey.hang_ups()
     draft = Draft(name, _turn_limit(survey), rules.bare(survey.backend), rules.bare(hang_ups), success=["opened"])
     listening = [*rules.hearing(survey), *rules.asking(survey)]
     needs, any_slot = _prerequisites(replace(draft, rules=[*listening, rules.OPENED]), survey, results)
@@ -71,7 +72,8 @@ def _habits(draft: Draft, survey: Survey, candidates: list[DraftRule]) -> list[D
     tried = [replace(rule, sets=[name]) for name, rule in trials.items()]
     outcomes = _outcomes(replace(draft, rules=[*tried, *draft.rules]), survey.good)
     strays = {name: {i for i, outcome in enumerate(outcomes) if name in outcome} for name in trials}
-    chosen, failed = set(), set[int]()
+    chosen = set()
+    failed = set[int]()
     for name in sorted(strays, key=lambda name: len(strays[name])):
         if len(failed | strays[name]) <= _STRAY * len(outcomes):
             chosen.add(name)
@@ -89,20 +91,20 @@ def _usual_success(draft: Draft, survey: Survey, needs: Sequence[str]) -> list[s
 
 def _fit_to_labels(draft: Draft, survey: Survey) -> None:
     """Besides the attributes, any one act having been said may explain the labels."""
-    calls = [call for call in survey.calls if call.label is not None]
-    if not calls:
+    judged = [one for one in survey.dialogues if one.label is not None]
+    if not judged:
         return
     speakers = ((SYSTEM, survey.system), (USER, survey.user))
     marks = {(mark := rules.marking(speaker, act)).sets[0]: mark for speaker, acts in speakers for act in acts}
-    outcomes = _outcomes(replace(draft, rules=[*draft.rules, *marks.values()]), [call.turns for call in calls])
-    labelled = [(outcome, bool(call.label)) for outcome, call in zip(outcomes, calls, strict=True)]
+    outcomes = _outcomes(replace(draft, rules=[*draft.rules, *marks.values()]), [one.turns for one in judged])
+    labelled = [(outcome, bool(one.label)) for outcome, one in zip(outcomes, judged, strict=True)]
     draft.success = fit(draft.success, _ESSENTIAL, [*draft.task().attributes, *marks], labelled)
     draft.rules[-1:-1] = [mark for name, mark in marks.items() if {name, f"!{name}"} & set(draft.success)]
 
 
 def _annotate(draft: Draft, survey: Survey) -> None:
     judge = Judge(draft.task())
-    verdicts = [(not judge.unmet(turns, judge.final(turns)), label) for turns, label in survey.calls]
+    verdicts = [(not judge.unmet(turns, judge.final(turns)), label) for turns, label in survey.dialogues]
     agreed = [passed == label for passed, label in verdicts if label is not None]
     sampled = f"a sample of {len(verdicts):,} of " if len(verdicts) < survey.total else ""
     total = f"{survey.total:,} dialogue" + "s" * (survey.total != 1)

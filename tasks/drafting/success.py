@@ -19,7 +19,8 @@ def holds(condition: str, outcome: Outcome) -> bool:
 
 def usual(candidates: Iterable[str], outcomes: Sequence[Outcome]) -> list[str]:
     """The candidates that usually hold, each alone and all together. Earlier ones go first."""
-    chosen, left = [], list(outcomes)
+    chosen = []
+    left = list(outcomes)
     for condition in candidates if outcomes else []:
         kept = [outcome for outcome in left if holds(condition, outcome)]
         alone = sum(holds(condition, outcome) for outcome in outcomes)
@@ -49,14 +50,16 @@ def fit(
         passing = everyone
         for condition in rule:
             passing &= meeting[condition]
-        passed, failed = (passing & good).bit_count(), (everyone & ~passing & ~good).bit_count()
+        passed = (passing & good).bit_count()
+        failed = (everyone & ~passing & ~good).bit_count()
         return passed + failed, passed / good.bit_count() + failed / (everyone & ~good).bit_count()
 
     rule = list(conditions)
     for _ in range(_MOST_CHANGES):
         options = [[other for other in rule if other != condition] for condition in rule if condition not in fixed]
         options += [[*rule, sign + name] for sign in ("", "!") for name in attributes]
-        (agreed, balance), best = score(rule), max(options, key=score)
+        (agreed, balance) = score(rule)
+        best = max(options, key=score)
         if score(best)[0] < agreed + max(2, _GAIN * len(labelled)) or score(best)[1] < balance:
             break
         rule = best

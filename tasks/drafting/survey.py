@@ -38,7 +38,7 @@ _refuses = _words(
 )
 
 
-class Call(NamedTuple):
+class Sampled(NamedTuple):
     turns: Symbols
     label: bool | None
 
@@ -53,10 +53,11 @@ class Survey:
                 sample.add(dialogue)
         to_symbol = lru_cache(None)(lambda acts: symbol(spelling(acts)))
         self.total = sample.seen
-        self.calls = [Call(tuple(map(to_symbol, dialogue.turns)), dialogue.success) for dialogue in sample.items]
+        self.dialogues = [Sampled(tuple(map(to_symbol, dialogue.turns)), dialogue.success) for dialogue in sample.items]
         # The dialogues to take after: those labelled a success, or else all.
-        self.good = [call.turns for call in self.calls if call.label] or [call.turns for call in self.calls]
-        self.system, self.user = self._common(SYSTEM), self._common(USER)
+        self.good = [one.turns for one in self.dialogues if one.label] or [one.turns for one in self.dialogues]
+        self.system = self._common(SYSTEM)
+        self.user = self._common(USER)
         if not self.system:
             raise InputError("the dialogues have no system acts that recur, so there is no task to draft from them")
         spoken = {parse_act(act) for dialogue in sample.items for acts in dialogue.turns[USER::2] for act in acts}
@@ -74,17 +75,17 @@ class Survey:
         self.answers = [act for act in self.statements if act.slot in {request.slot for request in self.requests}]
 
     def _common(self, speaker: int) -> list[Act]:
-        counts = Counter(act for call in self.calls for act in acts_in(call.turns[speaker::2]))
+        counts = Counter(act for one in self.dialogues for act in acts_in(one.turns[speaker::2]))
         # A pattern has no way to spell a literal `*` or `{x}`.
         usable = [act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act]
         ranked = sorted(usable, key=lambda act: (-counts[act], act))[:_MOST_ACTS]
-        kept = [act for act in ranked if counts[act] >= _RARE * len(self.calls) or _refuses(parse_act(act))]
+        kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or _refuses(parse_act(act))]
         return [act for text in kept if (act := parse_act(text)).bare == text]
 
     def hang_ups(self) -> list[Act]:
         """User acts after which the system hardly ever speaks again."""
-        anywhere = Counter(act for call in self.calls for acts in call.turns[USER::2] for act in acts)
-        last = Counter(act for call in self.calls if len(call.turns) % 2 == 0 for act in call.turns[-1])
+        anywhere = Counter(act for one in self.dialogues for acts in one.turns[USER::2] for act in acts)
+        last = Counter(act for one in self.dialogues if len(one.turns) % 2 == 0 for act in one.turns[-1])
         return [
             act
             for act in self.user
@@ -122,7 +123,8 @@ class Survey:
 
     def _on_request(self, act: Act) -> bool:
         """Whether the system mostly says `act` right after being asked for it, and has more to say than answers."""
-        requests, text = {request.bare for request in self.requests if request.slot == act.slot}, act.bare
+        requests = {request.bare for request in self.requests if request.slot == act.slot}
+        text = act.bare
         before = [turns[j - 1] for turns in self.good for j in range(2, len(turns), 2) if requests and text in turns[j]]
         asked = sum(not requests.isdisjoint(acts) for acts in before)
         return asked > len(before) / 2 and len(self.answers) < len(self.statements)
@@ -135,7 +137,10 @@ class Survey:
         for wish in self.user if owed else []:
             if wish in (*self.informs, *self.requests) or agrees(wish) or denies(wish) or parts(wish):
                 continue
-            after, without, count, text = Counter[str](), Counter[str](), 0, wish.bare
+            after = Counter[str]()
+            without = Counter[str]()
+            count = 0
+            text = wish.bare
             for turns, said in zip(self.good, system_acts, strict=True):
                 if places := [j for j in range(1, len(turns), 2) if text in turns[j]]:
                     after.update(acts_in(turns[places[-1] + 1 :: 2]))

@@ -4,6 +4,8 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import tomlkit
+
 from apfsba.tasks.file import parse_task
 from apfsba.tasks.task import Task
 
@@ -45,7 +47,7 @@ class Draft:
     def toml(self) -> str:
         lines = [
             *_comment(self.heading),
-            f"name = {_quoted(self.name)}",
+            f"name = {tomlkit.string(self.name).as_string()}",
             "",
             "# A longer dialogue fails. Each system or user turn counts as one.",
             f"max_turns = {self.max_turns}",
@@ -64,7 +66,8 @@ class Draft:
             f"any = [{_array(self.success, len('any = []'))}]",
             *(line for rule in self.rules for line in rule.lines()),
         ]
-        return "\n".join(lines) + "\n"
+        text = "\n".join(lines)
+        return "".join(f"{_printable(line)}\n" for line in text.split("\n"))
 
 
 def _comment(text: str) -> list[str]:
@@ -76,19 +79,15 @@ def _entry(key: str, texts: Iterable[str]) -> str:
 
 
 def _array(texts: Iterable[str], taken: int) -> str:
-    items = list(map(_quoted, texts))
-    line = f"[{', '.join(items)}]"
-    return line if taken + len(line) <= _WIDTH else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+    """On one line if it fits beside the columns that are `taken`."""
+    array = tomlkit.item(list(texts))
+    line = array.as_string()
+    return line if taken + len(line) <= _WIDTH else array.multiline(True).as_string()
 
 
-def _quoted(text: str) -> str:
-    """A TOML string that holds nothing a terminal would act on."""
-    return '"' + "".join(map(_escaped, text.encode(errors="replace").decode())) + '"'
-
-
-def _escaped(character: str) -> str:
-    if character in '"\\':
-        return "\\" + character
-    if character.isprintable():
-        return character
-    return f"\\u{ord(character):04X}" if character <= "\uffff" else f"\\U{ord(character):08X}"
+def _printable(line: str) -> str:
+    """Escape what TOML allows in a string but a terminal would obey, such as C1 controls and direction marks."""
+    if line.isprintable():
+        return line
+    encodable = line.encode(errors="replace").decode()
+    return "".join(one if one.isprintable() else f"\\U{ord(one):08X}" for one in encodable)

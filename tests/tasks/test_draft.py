@@ -81,7 +81,7 @@ def test_the_draft_for_the_example_agrees_with_its_written_task():
 
 
 def test_text_from_the_logs_stays_inside_strings():
-    odd = 'a"\\\n[[rule]]\x1b\x7f\u2028\U000e0001#é'
+    odd = 'a"\\\n[[rule]]\x1b\x7f\t\x9b\u202e\u2028\U000e0001#é'
     logs = [Dialogue((("hello",), (f"inform({odd}=1)",), (f"offer({odd})",)))] * 3
     text = draft_task(logs, odd + "\udc80")
     assert all(line.isprintable() for line in text.split("\n"))
