@@ -1,1 +1,1 @@
-"""Dialogues, acts and tasks; file readers; the synthetic example."""
+"""Acts, dialogues, their roles, and the readers of logs."""

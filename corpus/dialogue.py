@@ -13,6 +13,7 @@ from apfsba.errors import InputError, excerpt
 SYSTEM, USER = 0, 1
 SPEAKERS = ("system", "user")
 ROLES = ("train", "manager", "user", "validation", "test")
+_ALTERNATING = list(SPEAKERS) * (limits.TURNS // 2)
 # Halves of surrogate pairs, which `check_text` keeps out of all text, so what they join has only one reading.
 _BETWEEN_ACTS, _BETWEEN_PARTS = "\ud800", "\ud801"
 
@@ -107,13 +108,25 @@ def parse_turns(turns: object) -> Turns:
     return join_turns(_parse_turn(number, turn) for number, turn in enumerate(turns, 1))
 
 
+def parse_json_turns(turns: Any) -> Turns:
+    """`parse_turns` for parsed JSON, with a quick way through sound turns whose speakers alternate."""
+    try:
+        speakers = [turn["speaker"] for turn in turns if type(turn["acts"]) is list]
+        opening: list[tuple[str, ...]] = [()] if speakers[0] == "user" else []
+        if len(speakers) == len(turns) and speakers == _ALTERNATING[len(opening) : len(opening) + len(turns)]:
+            return tuple(opening + [checked_acts(tuple(turn["acts"])) for turn in turns])
+    except (LookupError, TypeError, InputError):
+        pass
+    return parse_turns(turns)  # It joins any others, or says what is wrong with them.
+
+
 def _is_sequence(value: object) -> TypeGuard[Sequence[object]]:
-    """Text is not one: it would be read as its characters. JSON's own type is tried first, for speed."""
-    return type(value) is list or (isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray))
+    """Text is not one: it would be read as its characters."""
+    return isinstance(value, list) or (isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray))
 
 
 def _parse_turn(number: int, turn: object) -> Turn:
-    if not isinstance(turn, (dict, Mapping)):
+    if not isinstance(turn, Mapping):
         raise InputError(f'turn {number} is not an object with "speaker" and "acts"')
     acts = turn.get("acts")
     if not _is_sequence(acts) or not all(isinstance(act, str) for act in acts):
@@ -160,4 +173,4 @@ def from_record(record: object, origin: str = "") -> Dialogue:
     """Read one parsed line of JSON Lines."""
     if not isinstance(record, dict):
         raise InputError('a dialogue is an object with "turns"')
-    return describe(parse_turns(record.get("turns")), record, origin)
+    return describe(parse_json_turns(record.get("turns")), record, origin)

@@ -1,11 +1,15 @@
-"""A memo for functions of users' text, whose size is bounded in characters and not in entries."""
+"""A memo for functions of users' text, whose size is bounded in characters and not in entries.
+
+A hit is one lookup in a plain dict, with no lock, since reading a log makes one for every turn.
+"""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 Text = TypeVar("Text", bound=str | tuple[str, ...])
 Value = TypeVar("Value")
-_CHARACTERS, _OVERHEAD = 4_000_000, 200
+_CHARACTERS = 4_000_000
+_OVERHEAD = 200
 
 
 class _Memo(dict[Text, Value]):

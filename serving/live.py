@@ -21,7 +21,8 @@ NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
 """What conversations may add to a space before it is `worn`."""
 MEMO_ENTRIES = 50_000
 _MEMO_CHARACTERS, _MEMO_TURNS = 500, 100  # Longer turns and histories are not worth the room.
-_WARM_STATES, _WARM_EDGES = 10_000, 40_000
+_WARM_STATES = 10_000
+_WARM_EDGES = 40_000
 
 Acts = tuple[str, ...]
 Values = tuple[tuple[str, str], ...]
@@ -39,17 +40,24 @@ class Decision(NamedTuple):
 
 
 class LiveManager:
-    """Memos in front of a `Manager` and its `Space`, which nothing else may use without holding `lock`."""
+    """Memos in front of a `Manager` and its `Space`, which nothing else may use without holding `lock`.
+
+    The memos are plain dicts, emptied when full, so that a hit takes no lock and runs no Python code.
+    """
 
     def __init__(self, version: Version, model: Model, policy: str) -> None:
-        self.version, self.manager, self.space = version, Manager(model, policy), model.space
+        self.version = version
+        self.manager = Manager(model, policy)
+        self.space = model.space
         self.lock = threading.Lock()
         self._turns: dict[tuple[int, Acts], tuple[int, Values]] = {}
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
         self._names: dict[int, tuple[str, ...]] = {}
         self._warm()
-        self._edges, self._symbols, self._characters = len(self.space.edges), len(self.space.alphabet), 0
+        self._edges = len(self.space.edges)
+        self._symbols = len(self.space.alphabet)
+        self._characters = 0
 
     @property
     def worn(self) -> bool:
@@ -67,7 +75,8 @@ class LiveManager:
         if found is None:
             limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
             values = tuple((act.slot.casefold(), act.value) for act in map(parse_act, acts) if act.value is not None)
-            spelled, alphabet = spelling(acts, self.space.task.keep_values), self.space.alphabet
+            spelled = spelling(acts, self.space.task.keep_values)
+            alphabet = self.space.alphabet
             with self.lock:
                 known = len(alphabet)
                 found = alphabet.add(speaker, spelled), values
@@ -128,7 +137,8 @@ class LiveManager:
 
     def _warm(self) -> None:
         """Fill the memos for the busiest edges and states, and build all that the first unseen state would."""
-        automaton, transitions = self.manager.model.manager, self.manager.model.transitions
+        automaton = self.manager.model.manager
+        transitions = self.manager.model.transitions
         edges = automaton.edges()
         edges = edges[np.argsort(-(automaton.real + automaton.simulated)[edges])[:_WARM_EDGES]]
         keys = zip(*(part.tolist() for part in self.space.ends(edges)), strict=True)

@@ -2,10 +2,11 @@
 
 import threading
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
+
+from cachetools import LRUCache
 
 from apfsba import limits
 from apfsba.corpus.acts import check_text
@@ -18,18 +19,22 @@ from apfsba.storage.errors import UnknownVersionError
 from apfsba.storage.versions import Name, Version
 
 POLL_SECONDS = 0.1
-KEPT_MANAGERS, KEPT_NAMES = 8, 32
+KEPT_MANAGERS = 8
+KEPT_NAMES = 32
 
 
 class ManagerCache:
     """A manager is warm before anyone is given it. One that is dropped lives on until its conversations end."""
 
     def __init__(self, database: Database, *, thrifty: bool = False) -> None:
-        """A `thrifty` roster samples or fits no policy but the one that a version serves."""
-        self.database, self._thrifty = database, thrifty
-        self._kept: OrderedDict[tuple[int, str, str], LiveManager] = OrderedDict()  # The latest used is last.
-        self._named: dict[Name, Version] = {}
-        self._keeping, self._loading, self._refreshing = threading.Lock(), threading.Lock(), threading.Lock()
+        """A `thrifty` cache samples or fits no policy but the one that a version serves."""
+        self.database = database
+        self._thrifty = thrifty
+        self._kept: LRUCache[tuple[int, str, str], LiveManager] = LRUCache(KEPT_MANAGERS)
+        self._named: dict[Name, Version] = {}  # Replaced whole and never changed, so it needs no lock.
+        self._keeping = threading.Lock()
+        self._loading = threading.Lock()
+        self._refreshing = threading.Lock()
         self._checked = time.monotonic()
         self.active = self._load(self._find(None), None)
 
@@ -58,7 +63,8 @@ class ManagerCache:
         if time.monotonic() - self._checked < older_than or not self._refreshing.acquire(blocking=False):
             return
         try:
-            self._checked, named = time.monotonic(), {}
+            self._checked = time.monotonic()
+            named = {}
             with self.database.read() as connection:
                 version = versions.get(connection)
                 for name in self._named:
@@ -81,10 +87,7 @@ class ManagerCache:
         key = _key(version, policy)
         with self._keeping:
             found = self._kept.get(key)
-            if found is None or found.worn:
-                return None
-            self._kept.move_to_end(key)
-            return found
+        return None if found is None or found.worn else found
 
     def _load(self, version: Version, policy: str | None) -> LiveManager:
         if found := self._lookup(version, policy):
@@ -101,9 +104,6 @@ class ManagerCache:
         key = _key(live.version, live.manager.spec)
         with self._keeping:
             self._kept[key] = live
-            self._kept.move_to_end(key)
-            if len(self._kept) > KEPT_MANAGERS:
-                self._kept.popitem(last=False)
         return live
 
 

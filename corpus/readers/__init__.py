@@ -26,7 +26,8 @@ def read(
     report = Report(options.skip_bad, notify)
     found = system_spoke = False
     for dialogue in formats.read(map(Path, paths), options, report):
-        found, system_spoke = True, system_spoke or any(dialogue.turns[::2])
+        found = True
+        system_spoke = system_spoke or any(dialogue.turns[::2])
         yield dialogue
     report.close()
     for service in options.services:

@@ -23,7 +23,8 @@ _PROSE = re.compile(r"""[?!"{}\[\]]|^'|\.$|(?:\s+\S+){5}""")
 @lru_cache(maxsize=1 << 16)
 def turn(speaker: str, cell: str) -> Turn:
     """The turn of a row, from its cells as they stand in the file."""
-    speaker, cell = speaker.strip(), cell.strip()
+    speaker = speaker.strip()
+    cell = cell.strip()
     who = parse_speaker(_SPEAKERS.get(speaker.casefold(), speaker))
     limits.within(len(cell), limits.ACTS_IN_TURN * limits.NAME_CHARACTERS, "characters in a cell of acts")
     acts = () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
@@ -48,17 +49,22 @@ def _listed(cell: str) -> tuple[str, ...]:
 
 def _separated(cell: str) -> tuple[str, ...]:
     """Split at separators outside parentheses."""
-    acts, start, depth, closed = [], 0, 0, False
+    acts = []
+    start = 0
+    depth = 0
+    closed = False
     for mark in _MARKS.finditer(cell):
         if mark[0] == "(":
             if closed and not depth:
                 raise InputError(f"{excerpt(cell)} needs | or ; or , between its acts")
             depth += 1
         elif mark[0] == ")":
-            depth, closed = max(depth - 1, 0), True
+            depth = max(depth - 1, 0)
+            closed = True
         elif not depth:
             acts.append(cell[start : mark.start()])
-            start, closed = mark.end(), False
+            start = mark.end()
+            closed = False
     if depth and re.search(r"[|;,\n]", cell[start:]):
         raise InputError(f'a parenthesis is left open in {excerpt(cell)}; close it, or list the acts like ["a", "b"]')
     return tuple(filter(None, map(str.strip, [*acts, cell[start:]])))

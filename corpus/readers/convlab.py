@@ -14,7 +14,8 @@ def read(source: Source, records: Records) -> Iterator[Dialogue]:
         with source.report.record(origin):
             domains = [domain for domain in field(record, "domains", list, []) if domain not in _NO_DOMAIN]
             if source.wants(origin, domains):
-                dataset, name = field(record, "dataset", str), field(record, "dialogue_id", str)
+                dataset = field(record, "dataset", str)
+                name = field(record, "dialogue_id", str)
                 turns = join_turns(map(_turn, field(record, "turns", list)))
                 yield describe(turns, {"id": f"{dataset}-{name.removeprefix(dataset + '-')}"}, origin)
 
@@ -26,6 +27,7 @@ def _turn(turn: object) -> Turn:
 
 
 def _act(item: dict[str, object]) -> str:
-    domain, slot = field(item, "domain", str, ""), field(item, "slot", str, "")
+    domain = field(item, "domain", str, "")
+    slot = field(item, "slot", str, "")
     parts = (slot,) if domain in _NO_DOMAIN else (domain, slot)
     return act(field(item, "intent", str), "-".join(filter(None, parts)), item.get("value") if slot else None)

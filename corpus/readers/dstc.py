@@ -1,4 +1,4 @@
-"""DSTC2 and DSTC3: a folder a call, with `log.json` and perhaps `label.json`."""
+"""DSTC2 and DSTC3: a folder a dialogue, with `log.json` and perhaps `label.json`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,7 +22,7 @@ def read(source: Source, records: Records) -> Iterator[Dialogue]:
 
 
 def read_list(source: Source) -> Iterator[Dialogue]:
-    """A `.flist` file names call folders, which lie beside or above it, or in a `data` folder there."""
+    """A `.flist` file names dialogues' folders, which lie beside or above it, or in a `data` folder there."""
     roots = [root for folder in source.path.absolute().parents for root in (folder, folder / "data")]
     for number, line in enumerate(source.lines(), 1):
         if entry := line.strip().replace("\\", "/"):
@@ -30,8 +30,8 @@ def read_list(source: Source) -> Iterator[Dialogue]:
             if log is None:
                 source.report.bad(f"{source}:{number}", f"no folder {excerpt(entry)} with a log.json near this list")
             else:
-                call = replace(source, path=log)
-                yield from read(call, json_records.by_value(call))
+                listed = replace(source, path=log)
+                yield from read(listed, json_records.by_value(listed))
 
 
 def _is_file(path: Path) -> bool:

@@ -16,7 +16,9 @@ _DECODER = json.JSONDecoder()
 
 
 def by_line(source: Source) -> Records:
-    name, lines, started = str(source), source.lines(), False
+    name = str(source)
+    lines = source.lines()
+    started = False
     for number, line in enumerate(lines, 1):
         if not (line := line.strip()):
             continue
@@ -46,17 +48,23 @@ def by_value(source: Source) -> Records:
 
 
 def _values(source: Source, blocks: Iterator[str], line: int) -> Records:
-    text, at, in_list, more = "", 0, False, True
+    text = ""
+    at = 0
+    in_list = False
+    more = True
     while more or at < len(text):
         if more and len(text) - at <= limits.RECORD_CHARACTERS:  # Keep the largest allowed record in view.
             block = next(blocks, "")
-            text, at, more = text[at:] + block, 0, bool(block)
+            text = text[at:] + block
+            at = 0
+            more = bool(block)
             continue
         gap = _GAP.match(text, at)
         if gap and gap.end() > at:
             end = gap.end()
         elif text[at] == "[]"[in_list]:
-            end, in_list = at + 1, not in_list
+            end = at + 1
+            in_list = not in_list
         else:
             try:
                 value, end = _DECODER.raw_decode(text, at)
@@ -68,7 +76,8 @@ def _values(source: Source, blocks: Iterator[str], line: int) -> Records:
                 return
             _check_length(source, line, end - at)
             yield f"{source}:{line}", value
-        line, at = line + text.count("\n", at, end), end
+        line = line + text.count("\n", at, end)
+        at = end
     if in_list:
         source.report.bad(f"{source}:{line}", "not valid JSON: the file ends before its list does")
 

@@ -38,12 +38,14 @@ def expand(blocks: list[Block], report: Report) -> list[tuple[Block, list[Step]]
     openings = [i for i, block in enumerate(blocks) if not block.starts] + [i for _, i in following["STORY_START"]]
     pending: list[tuple[Block, int, list[Step], tuple[str, ...]]] = [(blocks[i], i, [], ()) for i in openings[::-1]]
     paths: list[tuple[Block, list[Step]]] = []
-    reached, work = set(), 0
+    reached = set()
+    work = 0
     while pending:
         first, i, before, passed = pending.pop()
         block = blocks[i]
         reached.add(i)
-        ways, forks = prod(map(len, block.choices)), sum(len(following[end.name]) for end in block.ends)
+        ways = prod(map(len, block.choices))
+        forks = sum(len(following[end.name]) for end in block.ends)
         work += ways * (len(before) + len(block.choices) + forks)
         if work > limits.STORY_STEPS or len(paths) + ways > limits.STORY_PATHS:
             raise InputError(

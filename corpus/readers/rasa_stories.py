@@ -32,7 +32,8 @@ def read(sources: Iterable[Source], report: Report) -> Iterator[Dialogue]:
 
 
 def _stories(source: Source) -> Iterator[tuple[str, Any]]:
-    text, report = source.text(limits.YAML_CHARACTERS), source.report
+    text = source.text(limits.YAML_CHARACTERS)
+    report = source.report
     # A project's folder holds other YAML, such as templates for deployment, which need not even parse.
     relevant = source.named or "stories" in text or "rules" in text
     found = False

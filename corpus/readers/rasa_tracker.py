@@ -63,7 +63,8 @@ def _dialogues(sessions: list[_Session], report: Report) -> Iterator[Dialogue]:
 
 
 def _apply(session: _Session, event: dict[str, Any], origin: str, report: Report) -> None:
-    kind, steps = event["event"], session.steps
+    kind = event["event"]
+    steps = session.steps
     if kind in _REVERTS:
         report.skip(origin, "turns that Rasa took back with rewind or undo")
         while steps and steps.pop().speaker != _REVERTS[kind]:

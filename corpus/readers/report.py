@@ -14,7 +14,8 @@ class Report:
     """Gathers the bad records of one reading, so that a user can mend them all at once."""
 
     def __init__(self, skip_bad: bool, notify: Callable[[str], None]) -> None:
-        self._skip_bad, self._notify = skip_bad, notify
+        self._skip_bad = skip_bad
+        self._notify = notify
         self.services: set[str] = set()  # All that were met, wanted or not.
         self._bad: list[str] = []
         self._skipped: Counter[str] = Counter()

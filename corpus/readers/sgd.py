@@ -20,7 +20,8 @@ def _turn(turn: object) -> Turn:
     acts = []
     for frame in field(turn, "frames", list):
         for action in field(frame, "actions", list):
-            name, slot = field(action, "act", str).lower(), field(action, "slot", str, "")
+            name = field(action, "act", str).lower()
+            slot = field(action, "slot", str, "")
             values = field(action, "canonical_values", list, []) or field(action, "values", list, [])
             if slot == "intent" and values:  # An intent is a name from the schema, and belongs in the symbol.
                 acts.append(act(name, values[0]))

@@ -38,7 +38,8 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         with self._open() as file:
-            number, limit = 0, limits.RECORD_CHARACTERS
+            number = 0
+            limit = limits.RECORD_CHARACTERS
             try:
                 for number, line in enumerate(iter(partial(file.readline, limit + 1), ""), 1):
                     if len(line) > limit:

@@ -65,19 +65,23 @@ def read(source: Source) -> Iterator[Dialogue]:
 
 def _gather(source: Source) -> dict[str, _Rows]:
     csv.field_size_limit(limits.RECORD_CHARACTERS)
-    lines, file = source.lines(), str(source)
+    lines = source.lines()
+    file = str(source)
     start, delimiter, header = _find_header(source, lines)
-    columns, width = _columns(source, header, start), len(header)
+    columns = _columns(source, header, start)
+    width = len(header)
     id_at, speaker_at, acts_at = (columns.pop(key) for key in ("id", "speaker", "acts"))
     order_at = columns.pop("turn", None)
     fixed = itemgetter(id_at, *(at for key, at in columns.items() if key in _FIXED))
     changing = columns.keys() & _MAY_CHANGE
     dialogues: dict[str, _Rows] = {}
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    ended, order = start, 0.0
+    ended = start
+    order = 0.0
     try:
         for row in reader:
-            line, ended = ended + 1, start + reader.line_num
+            line = ended + 1
+            ended = start + reader.line_num
             if (extra := len(row) - width) < 0:
                 row += [""] * -extra
             name = row[id_at].strip()

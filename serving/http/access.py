@@ -23,7 +23,8 @@ class Access:
     """ASGI middleware. It answers a request that is refused before any of its body is read."""
 
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token.encode() if token else None
+        self._app = app
+        self._token = token.encode() if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app

@@ -16,7 +16,8 @@ class Metrics(Collector):
     """The event loop counts, and any thread may collect."""
 
     def __init__(self, managers: ManagerCache) -> None:
-        self._managers, self._smoothed = managers, 0
+        self._managers = managers
+        self._smoothed = 0
         self._decisions = Counter(dict.fromkeys(REASONS, 0))
         self.posted = Counter({"queued": 0, "duplicate": 0})
 
@@ -25,7 +26,8 @@ class Metrics(Collector):
         self._smoothed += reply.smoothed
 
     def collect(self) -> Iterator[Metric]:
-        version, smoothed = self._managers.active.version, self._smoothed
+        version = self._managers.active.version
+        smoothed = self._smoothed
         with self._managers.database.read() as connection:
             waiting = dialogues.count_waiting(connection)
             measured = results.of(connection, version.id, "version", policy=version.policy)

@@ -17,14 +17,16 @@ from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
 from apfsba.storage.database import Database
 
 log = logging.getLogger("apfsba")
-_GRACE_SECONDS, _RETRY_SECONDS = 5, 1
+_GRACE_SECONDS = 5
+_RETRY_SECONDS = 1
 _SWITCH_SECONDS = 0.0002  # Each request gives up the interpreter several times, and a loading thread then keeps it.
 
 
 def serve(database: Database, host: str, port: int, token: str | None, announce: Callable[[str, int], None]) -> None:
     """Answer until SIGINT or SIGTERM, then finish the requests in hand. `announce` gets the URL and the port."""
     with _bound(host, port, token) as listener:
-        managers, stop = ManagerCache(database, thrifty=True), threading.Event()
+        managers = ManagerCache(database, thrifty=True)
+        stop = threading.Event()
         config = uvicorn.Config(
             application(managers, token),
             ws="none",

@@ -1,0 +1,116 @@
+"""The bodies of requests and replies. FastAPI makes the OpenAPI document from them.
+
+The rules for turns and dialogues are those of logs, in `corpus/dialogue.py`. The models apply them and add none.
+"""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue, PlainValidator, SkipValidation
+from pydantic_core import core_schema
+
+from apfsba import limits
+from apfsba.corpus.dialogue import ROLES, SPEAKERS, Dialogue, Turns, describe, parse_json_turns
+from apfsba.serving.live import REASONS
+
+_EXAMPLE: JsonValue = {
+    "turns": [
+        {"speaker": "system", "acts": ["welcome", "request(departure)"]},
+        {"speaker": "user", "acts": ["inform(departure=Elm Square)"]},
+    ]
+}
+
+
+def _expected(meaning: str) -> GetPydanticSchema:
+    """What a refusal says that the value should have been."""
+    return GetPydanticSchema(
+        lambda kind, handler: core_schema.custom_error_schema(handler(kind), "expected", custom_error_message=meaning)
+    )
+
+
+class Turn(BaseModel):
+    """What one speaker said. Neighbouring turns by one speaker are joined."""
+
+    speaker: str = Field(json_schema_extra={"enum": [*SPEAKERS]})
+    acts: list[str] = Field(description="Each is name, name(slot) or name(slot=value).", max_length=limits.ACTS_IN_TURN)
+
+
+_TurnsAsSent = Annotated[list[Turn], Field(max_length=limits.TURNS)]
+
+
+class History(BaseModel):
+    model_config = ConfigDict(strict=True, json_schema_extra={"examples": [_EXAMPLE]})
+
+    turns: Annotated[Turns, PlainValidator(parse_json_turns, json_schema_input_type=_TurnsAsSent)] = Field(
+        description="From the start of the dialogue."
+    )
+
+
+class NextRequest(History):
+    """A dialogue so far, in which it is the system's turn."""
+
+    version: Annotated[int | str | None, _expected("a version's number or tag")] = Field(
+        default=None, description="A number or tag. By default the active version."
+    )
+    policy: Annotated[str | None, _expected('a policy such as "mp"')] = Field(
+        default=None, description="Such as mp or tcp:depth=5,beta=0.5. By default the version's own."
+    )
+    seed: Annotated[int | None, _expected("a whole number")] = Field(
+        default=None, description="Fixes the draws of a policy such as rs."
+    )
+
+
+class FinishedDialogue(History):
+    """A dialogue, as a line of a JSON Lines log."""
+
+    id: SkipValidation[str | float | None] = Field(
+        default=None, description="Makes a retry count once. Without it, every post is a new dialogue."
+    )
+    success: SkipValidation[bool | None] = Field(
+        default=None, description="The application's own verdict, which overrides the task's rule."
+    )
+    version: SkipValidation[int | None] = Field(default=None, description="The version that served it.")
+    group: SkipValidation[str | float | None] = Field(
+        default=None, description="Such as the caller. A group is never split across roles."
+    )
+    role: SkipValidation[str | None] = Field(
+        default=None,
+        description="By default a hash of the group or id decides.",
+        json_schema_extra={"enum": [*ROLES, None]},
+    )
+    time: SkipValidation[str | float | None] = Field(default=None, description="When it took place.")
+    handwritten: SkipValidation[bool] = Field(default=False, description="Whether it is a story that was written.")
+
+    def checked(self) -> Dialogue:
+        """The fields that skip validation are checked here, as a log's are."""
+        return describe(self.turns, dict(self))
+
+
+class NextReply(BaseModel):
+    """The manager's decision."""
+
+    acts: tuple[str, ...] = Field(description="What to say. Empty at the end, and for a silent turn.")
+    end: bool = Field(description="Whether to end the dialogue.")
+    version: int = Field(description="Send it with later requests to keep a conversation on one version.")
+    policy: str = Field(description="The configuration that decided.")
+    attributes: tuple[str, ...] = Field(description="The task's attributes that are set.")
+    slots: dict[str, str] = Field(description="The latest value of each slot.")
+    smoothed: bool = Field(description="Whether the state was unseen, so that the nearest one stood in.")
+    distance: float = Field(description="How far that state is.")
+    reason: str = Field(description="What settled the decision.", json_schema_extra={"enum": [*REASONS]})
+
+
+class Receipt(BaseModel):
+    """The dialogue is on disk."""
+
+    id: str = Field(description="The id that was sent, or a new one.")
+    queued: int = Field(description="1 if the dialogue is new.")
+    duplicates: int = Field(description="1 if it was already stored.")
+
+
+class Health(BaseModel):
+    status: str = Field(description="Always ok.")
+    version: int = Field(description="The active version.")
+
+
+class Refusal(BaseModel):
+    detail: str = Field(description="The cause.")
