@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from apfsba.automaton.settings import Settings
 from apfsba.cli.main import main
@@ -15,7 +15,14 @@ from apfsba.operations import init
 from apfsba.simulation.synthetic import generate
 from apfsba.tasks.file import load_task
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

@@ -35,6 +35,8 @@ system = ["tell"]
 if = ["heard"]
 set = ["told"]
 """
+DEADLINE = 600
+"""Seconds to wait for anything. Only a hang should reach it, however busy the machine is."""
 QUICK = SessionOptions(dialogues=100, policies=("mp",), evaluation=100)
 QUICKLY = ("--policy", "mp", "--eval-dialogues", 100)
 REBUILD_TABLES = """
@@ -105,9 +107,9 @@ def faults(database):
         return list(verify.faults(connection))
 
 
-def eventually(condition, seconds=120):
+def eventually(condition):
     """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + DEADLINE
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.03)

@@ -2,9 +2,14 @@
 
 import json
 import threading
+import time
 from http.client import HTTPConnection
 
+from databases import DEADLINE
+
 from apfsba.corpus.dialogue import Dialogue
+
+_IDLE_SECONDS = 5  # Far less than the server allows before it closes a connection.
 
 
 def record(turns):
@@ -19,6 +24,7 @@ class Server:
         announced = self.process.stdout.readline()
         assert announced, self.process.stderr.read()
         self.port, self._connections = json.loads(announced)["port"], {}
+        self._used = {}
 
     def __enter__(self):
         return self
@@ -28,9 +34,17 @@ class Server:
             connection.close()
         self.process.kill()
 
+    def _connection(self):
+        thread = threading.get_ident()
+        connection = self._connections.setdefault(thread, HTTPConnection("127.0.0.1", self.port, DEADLINE))
+        if time.monotonic() - self._used.get(thread, 0) > _IDLE_SECONDS:
+            connection.close()  # The next request opens it again.
+        self._used[thread] = time.monotonic()
+        return connection
+
     def send(self, path, body=None, **headers):
         """The status and body of the reply. A dict is posted as JSON, and anything else but None as it is."""
-        connection = self._connections.setdefault(threading.get_ident(), HTTPConnection("127.0.0.1", self.port, 60))
+        connection = self._connection()
         headers = {"Content-Type": "application/json"} | {key.replace("_", "-"): text for key, text in headers.items()}
         data = json.dumps(body).encode() if isinstance(body, dict) else body
         connection.request("GET" if body is None else "POST", path, data, headers)

@@ -24,7 +24,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A fork would lose its threads.
 
-from databases import QUICKLY, column, dump, exports, faults, later_release, synthetic, write
+from databases import DEADLINE, QUICKLY, column, dump, exports, faults, later_release, synthetic, write
 
 from apfsba.cli.main import build_parser, main
 from apfsba.daemon import ingestion
@@ -36,7 +36,7 @@ from apfsba.storage.database import Database
 COMMANDS = ("init", "ingest", "learn", "rollback", "prune", "migration", "serve", "forget", "backup")
 LATE_IMPORTS = (
     *(f"cli.views.{name}" for name in ("changes", "dialogues", "state", "upkeep")),
-    *("corpus.readers.formats", "daemon.remaking", "daemon.serving.server"),
+    *("corpus.readers.formats", "operations.rebuild", "serving.http.server"),
 )
 
 
@@ -214,7 +214,7 @@ class Soak:
         port = json.loads(process.output.readline())["port"]
         killer = threading.Timer(self.random.uniform(0, 0.1), process.kill)
         posted, headers = 0, {"Content-Type": "application/json"}
-        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, 60)) as connection:
+        with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, DEADLINE)) as connection:
             for one in calls:
                 connection.request("POST", "/v1/dialogues", json.dumps(one.to_record()).encode(), headers)
                 reply = connection.getresponse()

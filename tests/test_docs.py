@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from databases import DEADLINE
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,8 +24,9 @@ trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 started() { until grep -q "$1" "$2"; do kill -0 $!; sleep 0.1; done; }
 apfsba() {
   case $1 in
-    serve) "$APFSBA" "$@" >serve.log 2>&1 & started 127.0.0.1 serve.log ;;
-    daemon) "$APFSBA" "$@" --dialogues 300 --eval-dialogues 100 2>daemon.log & started "version" daemon.log ;;
+    serve) : >serve.log; "$APFSBA" "$@" >serve.log 2>&1 & started 127.0.0.1 serve.log ;;
+    daemon) : >daemon.log
+      "$APFSBA" "$@" --dialogues 300 --eval-dialogues 100 2>daemon.log & started "version" daemon.log ;;
     learn) "$APFSBA" "$@" --dialogues 300 --eval-dialogues 100 ;;
     init | rebuild) "$APFSBA" "$@" --eval-dialogues 100 ;;
     reproduce) "$APFSBA" "$@" --policy ap --depths 2 --betas 1 --dialogues 100 --learn 100 --jobs 1 ;;
@@ -52,7 +54,9 @@ def run_page(page, *replacements):
     Path("examples").symlink_to(ROOT / "examples")
     programs = Path(sys.executable).parent
     env = os.environ | {"APFSBA": str(programs / "apfsba"), "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-c", PRELUDE + script], env=env, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        ["bash", "-c", PRELUDE + script], env=env, capture_output=True, text=True, timeout=3 * DEADLINE
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

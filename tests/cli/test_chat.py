@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+from databases import DEADLINE
 
 from apfsba.serving.typos import corrected
 
@@ -11,7 +12,7 @@ KNOWN = ["affirm", "bye", "inform(departure)", "inform(day=monday)", "request(fa
 def chat(db, cli):
     def talk(*lines):
         process = cli.start("chat", stdin=subprocess.PIPE)
-        out, err = process.communicate("".join(f"{line}\n" for line in lines), 60)
+        out, err = process.communicate("".join(f"{line}\n" for line in lines), DEADLINE)
         assert process.returncode == 0, err
         return out, err
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from databases import DEADLINE
 from rich.text import Text
 
 from apfsba.cli.output import prepare_streams, progress_bar
@@ -66,7 +67,7 @@ def test_a_closed_pipe_is_not_a_mistake(db, cli, command):
     os.close(reader)
     process = cli.start(command, stdout=writer)
     os.close(writer)
-    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 141)
+    assert (process.communicate(timeout=DEADLINE)[1], process.returncode) == ("", 141)
 
 
 def test_an_ascii_terminal_gets_stand_ins(monkeypatch):
@@ -94,9 +95,9 @@ def test_the_demo_names_the_program_as_it_was_called(db, cli, monkeypatch):
 
 
 def test_chat_takes_help_and_exit(db, cli):
-    out, _ = cli.start("chat", stdin=subprocess.PIPE).communicate("exit\nwhy\n", 60)
+    out, _ = cli.start("chat", stdin=subprocess.PIPE).communicate("exit\nwhy\n", DEADLINE)
     assert "Decision" not in out
-    out, _ = cli.start("chat", stdin=subprocess.PIPE).communicate("/help\n", 60)
+    out, _ = cli.start("chat", stdin=subprocess.PIPE).communicate("/help\n", DEADLINE)
     assert "Known acts" in out
 
 

@@ -7,6 +7,7 @@ import sys
 import zipfile
 
 import pytest
+from databases import DEADLINE
 
 from apfsba import limits
 from apfsba.corpus.readers import read
@@ -67,7 +68,7 @@ capped = pytest.mark.skipif(sys.platform != "linux", reason="the memory cap need
 
 
 def refusal(path):
-    return subprocess.check_output([sys.executable, "-c", CAPPED, path], text=True, timeout=60)
+    return subprocess.check_output([sys.executable, "-c", CAPPED, path], text=True, timeout=DEADLINE)
 
 
 @capped

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from databases import QUICK, QUICKLY, call, column, dump, eventually, exports, faults, found, heard
+from databases import DEADLINE, QUICK, QUICKLY, call, column, dump, eventually, exports, faults, found, heard
 
 from apfsba.daemon import ingestion, session
 from apfsba.daemon.options import PATIENCE
@@ -38,7 +38,7 @@ def test_a_signal_stops_it_cleanly_in_mid_session(cli, db, number):
     daemon = cli.start("daemon", "--every", "1h", *ENDLESS)
     eventually(outcomes)
     daemon.send_signal(number)
-    _, err = daemon.communicate(timeout=20)
+    _, err = daemon.communicate(timeout=DEADLINE)
     assert (daemon.returncode, "daemon stopped" in err, "Traceback" in err) == (0, True, False)
     status = cli.json("status")
     assert (status["running"], status["head"], status["sessions"][0]["outcome"]) == (False, 1, "interrupted")
@@ -61,8 +61,9 @@ def test_one_daemon_at_a_time_and_a_killed_one_restarts_unaided(cli, db):
 
     daemon = cli.start("daemon", "--cron", "0 3 1 1 *", "--dialogues", 100, *QUICKLY)
     eventually(lambda: outcomes() == ["interrupted", "stored"])
+    assert any("version 2: took 1 real dialogues" in line for line in daemon.stderr)
     daemon.terminate()
-    assert "version 2: took 1 real dialogues" in daemon.communicate(timeout=20)[1]
+    daemon.wait(DEADLINE)
     assert heard(database, 2) == {"new": 1}
 
 
@@ -85,7 +86,8 @@ def test_it_idles_without_writing_and_wakes(cli):
     assert len(outcomes()) == sessions + PATIENCE
 
 
-def test_an_idle_daemon_does_not_grow_the_file(log):
+def test_an_idle_daemon_does_not_grow_the_file(log, monkeypatch):
+    monkeypatch.setattr("apfsba.daemon.runner._GRACE_SECONDS", DEADLINE)
     database, options = found(), replace(QUICK, dialogues=0)
     for _ in range(PATIENCE):
         session.run_session(database, options)

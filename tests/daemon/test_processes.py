@@ -5,9 +5,10 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from databases import QUICK, QUICKLY, call, column, eventually, faults, found, heard, write
+from databases import DEADLINE, QUICK, QUICKLY, call, column, eventually, faults, found, heard, write
 from served import Server
 
 from apfsba.daemon.session import run_session
@@ -25,7 +26,10 @@ def test_a_short_soak():
 def test_everything_at_once_loses_no_update_and_is_never_locked_out(cli):
     database = found()
     daemon = cli.start("daemon", "--every", "0.1s", "--dialogues", 100, *QUICKLY, stderr=(log := Path("log")).open("w"))
-    watcher = cli.start("report", "--watch", "--json", stdout=(watched := Path("watched")).open("w"))
+    eventually(lambda: "daemon started" in log.read_text())  # Until then, a look at its lock could keep it out.
+    watched = Path("watched")
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs ignore it.
+    watcher = cli.start("report", "--watch", "--json", stdout=watched.open("w"), preexec_fn=hear_ctrl_c)
 
     def command(*args):
         out, err = (process := cli.start(*args, "--json")).communicate()
@@ -54,7 +58,7 @@ def test_everything_at_once_loses_no_update_and_is_never_locked_out(cli):
         jobs[2].result()
     for process in (daemon, watcher):
         process.send_signal(signal.SIGINT)
-        assert process.wait(20) == 0
+        assert process.wait(DEADLINE) == 0
     assert "failed" not in log.read_text()
     assert column(database.path, "SELECT reason FROM moves WHERE pointer = 'active'").count("rollback") == 2
     control.requeue(database)

@@ -1,9 +1,9 @@
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
+from databases import DEADLINE, eventually
 
 from apfsba.evaluation.simulated import evaluate
 from apfsba.evaluation.sweeps import cells
@@ -93,17 +93,24 @@ def test_processes_give_the_figures_of_one(db, cli):
 
 
 def test_a_killed_sweep_keeps_its_cells_and_leaves_no_workers(db, cli):
-    process = cli.start("sweep", "--jobs", 2, "--depths", "1:100", "--betas", "0,1")
-    while not stored(db):
-        assert process.poll() is None
-        time.sleep(0.05)
+    process = cli.start("sweep", "--jobs", 2, "--depths", "1:100", "--betas", "0:1:0.05")
+    eventually(lambda: stored(db) or process.poll() is not None)
+    assert process.poll() is None
     process.kill()
-    process.communicate(timeout=60)  # The pipes close only when the workers have gone too.
-    assert 0 < len(stored(db)) < 601
+    process.communicate(timeout=DEADLINE)  # The pipes close only when the workers have gone too.
+    assert 0 < len(stored(db)) < 6_301
 
 
-def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli):
-    distributed = pytest.importorskip("distributed")
+@pytest.fixture
+def distributed(monkeypatch):
+    """Dask, with time enough to connect on a busy machine."""
+    module = pytest.importorskip("distributed")
+    monkeypatch.setattr("apfsba.evaluation.sweeps.workers._CONNECT_SECONDS", DEADLINE)
+    with pytest.importorskip("dask.config").set({"distributed.comm.timeouts.connect": DEADLINE}):
+        yield module
+
+
+def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli, distributed):
     other = shutil.copy(db, "other.db")
     where = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **where) as cluster:
@@ -112,9 +119,9 @@ def test_a_dask_cluster_gives_the_figures_of_one_process(db, cli):
     assert figures(remote) == figures(cli.json("sweep", *SMALL, "--jobs", 1))
 
 
-def test_a_cluster_with_no_workers_is_refused(db, cli, monkeypatch):
-    distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr("apfsba.evaluation.sweeps.workers._CONNECT_SECONDS", 1)
+def test_a_cluster_with_no_workers_is_refused(db, cli, monkeypatch, distributed):
+    wait = distributed.Client.wait_for_workers  # None will come, so only this wait is cut short.
+    monkeypatch.setattr(distributed.Client, "wait_for_workers", lambda client, count, timeout: wait(client, count, 0.1))
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", scheduler_port=0, dashboard_address=None) as cluster:
         assert "has no workers" in cli.error("sweep", *SMALL, "--cluster", cluster.scheduler_address)
 
