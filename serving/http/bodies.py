@@ -26,8 +26,11 @@ class ModelRoute(APIRoute):
         model = get_type_hints(endpoint).get("body")
 
         async def handle(request: Request) -> Response:
-            arguments = [_validated(model, await _json(request))] if model else []
-            reply = await endpoint(*arguments)
+            try:
+                arguments = [_validated(model, await _json(request))] if model else []
+                reply = await endpoint(*arguments)
+            except RecursionError:  # From parsing a value, or from quoting it in a refusal.
+                raise HTTPException(400, "the body is nested too deeply") from None
             if isinstance(reply, Response):
                 return reply
             return Response(reply.model_dump_json(), media_type="application/json")
@@ -40,8 +43,6 @@ async def _json(request: Request) -> object:
         return json.loads(await _bytes(request))
     except ValueError as error:
         raise HTTPException(400, f"the body is not JSON: {error}") from None
-    except RecursionError:
-        raise HTTPException(400, "the body is nested too deeply") from None
     except ClientDisconnect:
         raise HTTPException(400, "the body was cut short") from None
 

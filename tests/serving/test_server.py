@@ -198,10 +198,14 @@ def test_bad_requests_get_a_4xx_that_names_the_cause(server):
         for body, status, cause in cases:
             found, reply = server.send(path, body)
             assert (found, cause in reply["detail"]) == (status, True), (path, reply)
-        for depth in range(800, 1_000, 5):
-            assert (
-                server.send(path, b'{"turns": [{"acts": [], "speaker": %b}]}' % (b"[" * depth + b"]" * depth))[0] < 500
-            )
+        for depth in range(800, 1_000):
+            nested = b"[" * depth + b"]" * depth
+            for rest in (
+                b'"speaker": %b}]}',
+                b'"speaker": "user"}], "id": %b, "seed": "x"}',
+                b'"speaker": "user"}], "version": %b}',
+            ):
+                assert server.send(path, b'{"turns": [{"acts": [], ' + rest % nested)[0] in (400, 422)
     assert [server.send(path)[0] for path in ("/v1/next", "/nowhere")] == [405, 404]
 
 
