@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCE = ("automaton", "cli", "corpus", "daemon", "migrations", "policies", "simulation", "storage")
+SOURCE = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "benchmarks"]
 
 
 def python(*args, **options):
@@ -17,7 +17,7 @@ def python(*args, **options):
 def test_the_wheel_holds_the_whole_program_and_runs_alone(tmp_path):
     for name in SOURCE:
         shutil.copytree(ROOT / name, tmp_path / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("api.py", "py.typed", "pyproject.toml", "README.md"):
+    for name in (*(path.name for path in ROOT.glob("*.py")), "py.typed", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path / "source")
     files = {path.relative_to(tmp_path / "source") for path in (tmp_path / "source").rglob("*") if path.is_file()}
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, tmp_path / "source")
