@@ -21,9 +21,9 @@ def corpora(folder: Path) -> dict[str, list[Path]]:
     return public() or {"bus": [synthetic(folder, 1_840)]}
 
 
-def synthetic(folder: Path, calls: int, *options: str) -> Path:
-    path = folder / f"bus-{calls}{''.join(options)}.jsonl"
+def synthetic(folder: Path, dialogues: int, *options: str) -> Path:
+    path = folder / f"bus-{dialogues}{''.join(options)}.jsonl"
     if not path.exists():
         with path.open("w") as file:
-            subprocess.run([APFSBA, "example", "--calls", str(calls), *options], stdout=file, check=True)
+            subprocess.run([APFSBA, "example", "--calls", str(dialogues), *options], stdout=file, check=True)
     return path

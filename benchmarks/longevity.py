@@ -45,7 +45,8 @@ def _add_versions(path: Path, last: int) -> None:
     with Database(path).write() as connection:
         version = versions.get(connection, pointers.read(connection).head)
         rows, found = counts.read(connection, version.id), results.of(connection, version.id, "version")
-        columns = {key: value for key, value in asdict(version).items() if key not in ("id", "root", "seal")}
+        columns = {key: value for key, value in vars(version).items() if key not in ("id", "root")}
+        columns["settings"] = asdict(version.settings)
         while version.id < last:
             backlog = counts.backlog_after(version.backlog, CHANGES, len(rows))
             version = versions.add(connection, 1, **columns | {"parent": version.id, "backlog": backlog})

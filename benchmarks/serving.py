@@ -63,9 +63,9 @@ def _medians(runs: list[dict[str, float]]) -> dict[str, float]:
     return {key: float(np.median([one[key] for one in runs])) for key in runs[0]}
 
 
-def api_latency(database: Path, policy: str, calls: int = 2_000) -> dict[str, float]:
+def api_latency(database: Path, policy: str, amount: int = 2_000) -> dict[str, float]:
     """Microseconds for each `reply` of a service just opened. Many callers use an act that it has never seen."""
-    dialogues, service, times, smoothed = _calls(database, calls, policy), Service(database), [], 0
+    dialogues, service, times, smoothed = _dialogues(database, amount, policy), Service(database), [], 0
     for dialogue in dialogues:
         conversation = service.start(policy=policy)
         heard = [None, *dialogue.turns[1::2]]
@@ -87,7 +87,9 @@ def http_throughput(database: Path, seconds: int = 10, connections: int = 4) -> 
     with tempfile.TemporaryDirectory() as name, ExitStack() as running:
         copy, bodies, script = (Path(name, file) for file in ("copy.db", "bodies.jsonl", "next.lua"))
         Database(database).copy_to(copy)
-        histories = [one.turns[:end] for one in _calls(copy, 1_000, None) for end in range(0, len(one.turns) + 1, 2)]
+        histories = [
+            one.turns[:end] for one in _dialogues(copy, 1_000, None) for end in range(0, len(one.turns) + 1, 2)
+        ]
         bodies.write_text("".join(json.dumps(Dialogue(turns).to_record()) + "\n" for turns in histories))
         script.write_text(_SCRIPT)
         server = running.enter_context(_started("serve", "--port", "0", "--json", "--db", copy))
@@ -112,7 +114,7 @@ def switch_seconds(database: Path) -> float:
     with tempfile.TemporaryDirectory() as name:
         Database(database).copy_to(path := Path(name, "copy.db"))
         copy = Database(path)
-        head = control.status(copy)["head"]
+        head = control.status(copy).head
         control.move(copy, 1, rollback=True)
         with _started("serve", "--port", "0", "--json", "--db", path) as server:
             client = HTTPConnection("127.0.0.1", json.loads(server.stdout.readline())["port"], timeout=60)
@@ -126,7 +128,7 @@ def switch_seconds(database: Path) -> float:
             return time.perf_counter() - start
 
 
-def _calls(database: Path, calls: int, policy: str | None) -> list[Dialogue]:
+def _dialogues(database: Path, amount: int, policy: str | None) -> list[Dialogue]:
     """The synthetic callers' conversations with the manager: half with the usual habits, and half with changed ones."""
     service = Service(database)
 
@@ -134,7 +136,7 @@ def _calls(database: Path, calls: int, policy: str | None) -> list[Dialogue]:
         reply = service.start(Dialogue(turns).to_record()["turns"], policy=policy).decide()
         return None if reply.end else reply.acts
 
-    halves = [converse(manager, calls // 2, seed=77, habits=habits) for habits in ("usual", "changed")]
+    halves = [converse(manager, amount // 2, seed=77, habits=habits) for habits in ("usual", "changed")]
     return [dialogue for pair in zip(*halves, strict=True) for dialogue in pair]
 
 

@@ -27,8 +27,8 @@ Figures = tuple[float, float]
 
 
 def with_test_users(database: Database, version: int, policy: str | None) -> Figures:
-    (found,) = evaluate_version(database, version, [policy] if policy else [], "test", DIALOGUES, 1)["results"]
-    return 1 - found["tc"], found["adl"]
+    (found,) = evaluate_version(database, version, [policy] if policy else [], "test", DIALOGUES, 1).results
+    return 1 - found.figures.tc, found.figures.adl
 
 
 def with_generator(database: Database, version: int, policy: str | None) -> Figures:
@@ -45,8 +45,8 @@ def with_generator(database: Database, version: int, policy: str | None) -> Figu
         reply = conversation.decide()
         return None if reply.end else reply.acts
 
-    calls = [one.turns for one in converse(manager, CALLERS, seed=1 + seed)]
-    return 1 - mean(map(task.passes, calls)), mean(map(counted_turns, calls))
+    played = [one.turns for one in converse(manager, CALLERS, seed=1 + seed)]
+    return 1 - mean(map(task.passes, played)), mean(map(counted_turns, played))
 
 
 def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> dict[tuple[str, str], Figures]:
@@ -55,14 +55,14 @@ def one_split(task: str, dialogues: list[Dialogue], seed: int, folder: Path) -> 
     for _ in range(SESSIONS):
         run_session(database, SessionOptions())
     status = control.status(database)
-    head, active = status["head"], status["active"]
+    head, active = status.head, status.active
     found = {}
     for users, measure in [("test users", with_test_users)] + [("generator", with_generator)] * (task == "bus"):
         found[users, "mp before learning"] = measure(database, 1, "mp")
         found[users, "mp after learning"] = measure(database, head, "mp")
         found[users, "version 1 as served"] = measure(database, 1, None)
         found[users, "last active as served"] = measure(database, active, None)
-    print(f"{task}, split {seed}: version {active} of {head} is active, and serves {status['policy']}", flush=True)
+    print(f"{task}, split {seed}: version {active} of {head} is active, and serves {status.policy}", flush=True)
     return found
 
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 from apfsba.api import Conversation, InputError
 from apfsba.cli.output import note, plain, print_view
@@ -13,13 +12,14 @@ from apfsba.cli.views import explanation
 from apfsba.cli.views.parts import View, line
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.readers import cells
+from apfsba.serving.conversation import Explanation
 from apfsba.serving.typos import corrected
 
 
 class Chat:
     def __init__(self, start: Callable[..., Conversation]) -> None:
         self._start, self._conversation = start, start()
-        self._why: dict[str, Any] = {}
+        self._why: Explanation  # Of the latest decision; `run` begins with one.
         self._likely: list[tuple[tuple[str, ...], float]] = []
 
     def run(self) -> None:
@@ -78,10 +78,10 @@ class Chat:
         return tuple(corrected(act, known) for act in cells.turn(speaker, text).acts)
 
     def _decide(self) -> View:
-        self._why = self._conversation.explain()
-        if not self._why["end"]:
-            self._conversation.say(self._why["acts"])
-        yield from views.reply(self._why)
+        self._why = self._conversation.explanation()
+        if not self._why.reply.end:
+            self._conversation.say(self._why.reply.acts)
+        yield from views.reply(self._why.reply)
         yield from self._offer()
 
     def _overrule(self, text: str) -> View:

@@ -1,8 +1,9 @@
 """Results as `--json` prints them."""
 
 import json
-from dataclasses import asdict
+
+from apfsba.records import keyed
 
 
 def as_json(result: object) -> str:
-    return json.dumps(result, default=asdict)
+    return json.dumps(result, default=keyed)

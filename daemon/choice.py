@@ -1,7 +1,6 @@
 """Which configuration a version serves. Real turns decide where they can, and simulation only where they cannot."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,24 +10,15 @@ from apfsba.evaluation.agreement import agreement
 from apfsba.evaluation.evidence import Evidence
 from apfsba.evaluation.simulated import Z
 from apfsba.policies.manager import Manager
+from apfsba.policies.names import AUTOMATON, NETWORK
 from apfsba.policies.registry import parse_spec
+from apfsba.storage.provenance import Following
 
-AUTOMATON, NETWORK = "tree", "imitate"
 TURN_COST = 0.001
 """What one turn is worth in TC when configurations are ranked."""
 
 _SHORTFALL = 0.01  # In agreement, which the automaton may have for the sake of counts that can be audited.
 _GROWTH = 1.2  # Of the real dialogues, after which the two are compared again.
-
-
-class Following(NamedTuple):
-    """How well the automaton and the network each predict held-out system turns."""
-
-    automaton: float
-    network: float
-    turns: int
-    dialogues: int  # The real ones that both learned from.
-    well_enough: bool  # False if the automaton falls short beyond doubt.
 
 
 def following(model: Model, held_out: Dialogues, earlier: Following | None) -> Following | None:

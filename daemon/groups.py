@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -12,39 +11,40 @@ from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.errors import InputError
-from apfsba.evaluation.simulated import Evaluation
+from apfsba.figures import Figures, FreshResult
 from apfsba.simulation.users import Users
 from apfsba.storage import dialogues, models, pointers, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
-from apfsba.storage.results import SIMULATED, Result
+from apfsba.storage.provenance import Tally
 from apfsba.storage.versions import Name, Version
 
-NO_DIALOGUES = {"set": "", "calls": 0, "completed": 0, "turns": 0}
+NO_DIALOGUES = Tally()
 
 
-def successes(stored: Sequence[Stored], calls: Dialogues) -> int:
-    """How many of these real calls went well: by their own label, or else by the task's rule."""
-    verdicts = zip(stored, calls.completed().tolist(), strict=True)
+def successes(stored: Sequence[Stored], encoded: Dialogues) -> int:
+    """How many of these real dialogues went well: by their own label, or else by the task's rule."""
+    verdicts = zip(stored, encoded.completed().tolist(), strict=True)
     return sum(passed if one.success is None else one.success for one, passed in verdicts)
 
 
-def tally(stored: Sequence[Stored], calls: Dialogues, earlier: dict[str, Any] = NO_DIALOGUES) -> dict[str, Any]:
-    """A name for a set of real calls, and their own figures, perhaps on top of an earlier tally."""
+def tally(stored: Sequence[Stored], encoded: Dialogues, earlier: Tally = NO_DIALOGUES) -> Tally:
+    """A name for a set of real dialogues, and their own figures, perhaps on top of an earlier tally."""
     if not stored:
         return earlier
-    return {
-        "set": blake2b("".join([earlier["set"], *(one.digest for one in stored)]).encode(), digest_size=8).hexdigest(),
-        "calls": earlier["calls"] + len(calls),
-        "completed": earlier["completed"] + successes(stored, calls),
-        "turns": earlier["turns"] + int(calls.lengths().sum()),
-    }
+    digests = "".join([earlier.user_set, *(one.digest for one in stored)])
+    return Tally(
+        user_set=blake2b(digests.encode(), digest_size=8).hexdigest(),
+        dialogues=earlier.dialogues + len(encoded),
+        completed=earlier.completed + successes(stored, encoded),
+        turns=earlier.turns + int(encoded.lengths().sum()),
+    )
 
 
 @dataclass(frozen=True)
 class Group:
     name: str
-    tally: dict[str, Any]
+    tally: Tally
     model: Model
     logs: Dialogues | None = None  # Those held out; the training users are the model's own.
 
@@ -52,9 +52,8 @@ class Group:
     def users(self) -> Users:
         return Users.held_out(self.model.settings, self.logs) if self.logs else Users.training(self.model)
 
-    def result(self, policy: str, seed: int, evaluation: Evaluation) -> Result:
-        about = {"policy": policy, "users": self.name, "user_set": self.tally["set"], "calls": self.tally["calls"]}
-        return {**about, "seed": seed, **evaluation.figures(), **SIMULATED}
+    def result(self, policy: str, seed: int, figures: Figures) -> FreshResult:
+        return FreshResult(policy, self.name, self.tally.user_set, self.tally.dialogues, seed, figures)
 
 
 def held_out(connection: Connection, model: Model, role: str, line: int | None, new: Sequence[Stored]) -> Group | None:
@@ -63,8 +62,8 @@ def held_out(connection: Connection, model: Model, role: str, line: int | None, 
     stored = sorted(earlier + [one for one in new if one.role == role])
     if not any("," in one.symbols for one in stored):
         return None
-    calls = models.encode(connection, model.space, stored)
-    return Group(role, tally(stored, calls), model, calls)
+    encoded = models.encode(connection, model.space, stored)
+    return Group(role, tally(stored, encoded), model, encoded)
 
 
 def open_version(database: Database, name: Name, users: str | None) -> tuple[Version, Model, Group]:
@@ -78,8 +77,8 @@ def open_version(database: Database, name: Name, users: str | None) -> tuple[Ver
 def named(connection: Connection, version: Version, model: Model, name: str | None, line: int | None = None) -> Group:
     """The group that a user asks for. By default it is the validation users, or else the training users.
 
-    Held-out calls are those of `line`, by default head's. A role that is asked for and that the line lacks is looked
-    for in head's line and the queue.
+    Held-out dialogues are those of `line`, by default head's. A role that is asked for and that the line lacks is
+    looked for in head's line and the queue.
     """
     head = pointers.read(connection).head
     group = None if name == "train" else held_out(connection, model, name or "validation", line or head, ())

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from filelock import Timeout
 from sqlalchemy import Connection
 
-from apfsba.daemon.candidate import Candidate
+from apfsba.automaton.model import Model
+from apfsba.daemon.candidate import Candidate, Measurement, store
+from apfsba.daemon.measuring import Rival, measure, measure_rival
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.promotion import Verdict, judge
+from apfsba.daemon.taking import take
 from apfsba.errors import InputError
 from apfsba.progress import Progress, counter, silent
 from apfsba.simulation.learning import learn
@@ -19,6 +22,7 @@ from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import StorageError
 from apfsba.storage.locks import locked
 from apfsba.storage.pointers import Pointers
+from apfsba.storage.provenance import SessionFacts
 from apfsba.storage.versions import Version
 
 RESTART_AFTER = 3
@@ -93,46 +97,62 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         lacking = [] if options.allow_missing else values.awaited(connection)
         parent, new = _starting_point(connection, at, {one.id for one in lacking})
         start = models.load(database, connection, parent)
-        rivals = [versions.get(connection, number) for number in dict.fromkeys((at.active, parent.root))]
-        rivals = [one for one in rivals if one.task == parent.task]  # A held version may have another.
-        rival_models = [
-            start if one.id == parent.id else models.load(database, connection, one, start.space) for one in rivals
-        ]
-        candidate = Candidate(connection, start, new, parent)
+        earlier = _load_rivals(database, connection, at, parent, start)
+        candidate = take(connection, start, new, parent)
 
-    advance = counter(progress, "simulating", options.dialogues)
-    candidate.model, merged = learn(candidate.model, options.dialogues, [options.seed, at.head], options.batch, advance)
-    candidate.simulated += options.dialogues
-    candidate.measure(options.policies or parent.policies, options.evaluation, progress)
-    measured = {one.id: candidate.measure_rival(one, model) for one, model in zip(rivals, rival_models, strict=True)}
-    verdict = judge(candidate.evidence, {number: evidence for number, (evidence, _) in measured.items()})
-    if any(result["policy"] != one.policy for one, (_, result) in zip(rivals, measured.values(), strict=True)):
-        verdict = verdict._replace(reason=f"{verdict.reason}, both under {candidate.policy}")
-    if at.pinned:
-        verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
+    candidate, merged = _simulate(candidate, at, options, progress)
+    measurement = measure(candidate, options.policies or parent.policies, options.evaluation, progress)
+    rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
+    verdict = _verdict(measurement, rivals, at)
 
     progress("storing", 0, 0)
+    facts = SessionFacts(options.seed, options.batch, options.dialogues, merged, verdict.passed, verdict.reason)
     with database.write() as connection:
         require_unchanged(connection, at)
-        provenance = {"seed": options.seed, "batch": options.batch, "simulated": options.dialogues, "merged": merged}
-        version = candidate.store(
-            connection, parent, "session", **provenance, promoted=verdict.passed, reason=verdict.reason
-        )
-        for number, (_, result) in measured.items():
-            results.store(connection, number, "comparison", [result])
+        version = store(connection, candidate, measurement, parent, "session", session=facts)
+        for rival in rivals:
+            results.store(connection, rival.version.id, "comparison", [rival.result])
         _move_pointers(connection, version, verdict)
         outcome = Outcome(
-            version.id,
-            options.dialogues,
-            merged,
-            len(new),
-            version.policy,
-            verdict.passed,
-            verdict.reason,
-            values.advice(lacking),
+            version=version.id,
+            simulated=options.dialogues,
+            merged=merged,
+            taken=len(new),
+            policy=version.policy,
+            promoted=verdict.passed,
+            reason=verdict.reason,
+            lacking_values=values.advice(lacking),
         )
         sessions.finish(connection, session, "stored", str(outcome), version.id)
     return outcome
+
+
+def _load_rivals(
+    database: Database, connection: Connection, at: Pointers, parent: Version, start: Model
+) -> list[tuple[Version, Model]]:
+    """The active version and the first of the parent's line, in the space of `start`, which is the parent's model."""
+    rivals = [versions.get(connection, number) for number in dict.fromkeys((at.active, parent.root))]
+    return [
+        (one, start if one.id == parent.id else models.load(database, connection, one, start.space))
+        for one in rivals
+        if one.task == parent.task  # A held version may have another.
+    ]
+
+
+def _simulate(candidate: Candidate, at: Pointers, options: SessionOptions, progress: Progress) -> tuple[Candidate, int]:
+    """The candidate after online learning, and how many simulated dialogues it merged."""
+    advance = counter(progress, "simulating", options.dialogues)
+    model, merged = learn(candidate.model, options.dialogues, [options.seed, at.head], options.batch, advance)
+    return replace(candidate, model=model, simulated=candidate.simulated + options.dialogues), merged
+
+
+def _verdict(measurement: Measurement, rivals: list[Rival], at: Pointers) -> Verdict:
+    verdict = judge(measurement.evidence, {rival.version.id: rival.evidence for rival in rivals})
+    if any(rival.result.policy != rival.version.policy for rival in rivals):
+        verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
+    if at.pinned:
+        return Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
+    return verdict
 
 
 def _move_pointers(connection: Connection, version: Version, verdict: Verdict) -> None:

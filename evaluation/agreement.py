@@ -23,10 +23,10 @@ class Agreement(NamedTuple):
         return float(self.right.sum() / self.turns.sum()) if self.turns.any() else None
 
 
-def agreement(manager: Manager, calls: Dialogues) -> Agreement:
-    right, turns = np.zeros((2, len(calls)), np.int64)
-    for first in range(0, len(calls), _AT_ONCE):
-        some = calls.select(np.arange(len(calls)) // _AT_ONCE == first // _AT_ONCE)
+def agreement(manager: Manager, dialogues: Dialogues) -> Agreement:
+    right, turns = np.zeros((2, len(dialogues)), np.int64)
+    for first in range(0, len(dialogues), _AT_ONCE):
+        some = dialogues.select(np.arange(len(dialogues)) // _AT_ONCE == first // _AT_ONCE)
         for step in some.choices():
             step = step.where(step.symbols != END)
             if step.past.size:

@@ -1,4 +1,4 @@
-"""Judging a manager on callers that it has not learned from, with as many real calls behind it as can be had."""
+"""Judging a manager on users that it has not learned from, with as many real dialogues behind it as can be had."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _FOLD_LEARNING = 5_000  # With simulated counts capped, more dialogues than this
 
 @dataclass(frozen=True)
 class Evidence:
-    """Evaluations of one manager with separate groups of users, which count by the real calls behind each."""
+    """Evaluations of one manager with separate groups of users, which count by the real dialogues behind each."""
 
     evaluations: Sequence[Evaluation]  # With the validation users, and then with any folds.
 
@@ -34,34 +34,39 @@ class Evidence:
 
 
 def _pooled(changes: Sequence[tuple[Evaluation, Change]]) -> Change:
-    calls = [max(evaluation.influence.shape[1], 1) for evaluation, _ in changes]
-    return Change(*(Estimate.pooled([change[part] for _, change in changes], calls) for part in range(2)))
+    dialogues = [max(evaluation.influence.shape[1], 1) for evaluation, _ in changes]
+    return Change(*(Estimate.pooled([change[part] for _, change in changes], dialogues) for part in range(2)))
 
 
 class CrossValidation:
     """Repeats a version's recipe (so much learning, then a policy) without each fold, and tries it on that fold."""
 
-    def __init__(self, settings: Settings, calls: Dialogues, in_manager: Flags, in_user: Flags, folds: Ints) -> None:
+    def __init__(
+        self, settings: Settings, dialogues: Dialogues, in_manager: Flags, in_user: Flags, folds: Ints
+    ) -> None:
         self._seed = settings.seed
         self._found: dict[tuple[str, int, int], list[Evaluation]] = {}
-        self._users = [Users.held_out(settings, calls.select(folds == fold)) for fold in range(FOLDS)]
+        self._users = [Users.held_out(settings, dialogues.select(folds == fold)) for fold in range(FOLDS)]
         rests = [folds != fold for fold in range(FOLDS)]
         self._models = {
-            0: [Model.of(settings, calls.select(rest & in_manager), calls.select(rest & in_user)) for rest in rests]
+            0: [
+                Model.of(settings, dialogues.select(rest & in_manager), dialogues.select(rest & in_user))
+                for rest in rests
+            ]
         }
 
     @staticmethod
     def possible(in_manager: Flags, in_user: Flags, folds: Ints) -> bool:
-        """Whether every fold has calls enough of both kinds."""
+        """Whether every fold has dialogues enough of both kinds."""
         return all(np.bincount(folds[part], minlength=FOLDS).min() >= 10 for part in (in_manager, in_user))
 
-    def evaluate(self, policy: str, simulated: int, dialogues: int) -> list[Evaluation]:
+    def evaluate(self, policy: str, simulated: int, size: int) -> list[Evaluation]:
         simulated = min(simulated, _FOLD_LEARNING)
         if simulated not in self._models:
             self._models[simulated] = [learn(model, simulated, [self._seed])[0] for model in self._models[0]]
-        if (key := (policy, simulated, dialogues)) not in self._found:
+        if (key := (policy, simulated, size)) not in self._found:
             self._found[key] = [
-                evaluate(Manager(model, policy), users, max(dialogues // FOLDS, 1), self._seed + 1 + fold)
+                evaluate(Manager(model, policy), users, max(size // FOLDS, 1), self._seed + 1 + fold)
                 for fold, (model, users) in enumerate(zip(self._models[simulated], self._users, strict=True))
             ]
         return self._found[key]

@@ -1,6 +1,6 @@
 """How well a model predicts real dialogues, turn by turn, with the true history fed in."""
 
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,9 +16,37 @@ from apfsba.automaton.transitions import Transitions
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.evaluation.agreement import agreement
 from apfsba.policies.manager import Manager
+from apfsba.records import FLAT, named
 
 FLOOR = 1e-5
 """The least probability that a user's symbol is given in a perplexity."""
+
+
+@dataclass(frozen=True)
+class UserScore:
+    """A figure is None if there was no turn to score."""
+
+    perplexity: float | None = field(metadata=named("user_perplexity"))
+    f1: float | None = field(metadata=named("user_f1"))
+
+
+@dataclass(frozen=True)
+class BaselineScore:
+    system_accuracy: float | None
+    user: UserScore = field(metadata=FLAT)
+
+
+@dataclass(frozen=True)
+class Score:
+    policy: str
+    dialogues: int
+    system_turns: int
+    manager_turns: int
+    system_accuracy: float | None
+    accuracy_over_all_turns: float | None
+    user_turns: int
+    user: UserScore = field(metadata=FLAT)
+    baselines: dict[str, BaselineScore]
 
 
 def _baselines(model: Model, automaton: Automaton) -> dict[str, Smoothed]:
@@ -47,42 +75,44 @@ def _likeliest(model: Smoothed, states: Ints) -> Ints:
     return options._replace(value=options.value * chosen).best().symbol[places]
 
 
-def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> dict[str, float | None]:
+def _user_figures(model: Smoothed, states: Ints, symbols: Ints) -> UserScore:
     if not states.size:
-        return {"user_perplexity": None, "user_f1": None}
+        return UserScore(None, None)
     perplexity = np.exp(-np.log(np.maximum(probability(model, states, symbols), FLOOR)).mean())
     pairs, counts = np.unique(np.column_stack([_likeliest(model, states), symbols]), axis=0, return_counts=True)
     shared = total = 0
     for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
         guessed, said = (set(model.space.alphabet.acts(symbol)) or {""} for symbol in pair)
-        shared, total = shared + count * len(guessed & said), total + count * (len(guessed) + len(said))
-    return {"user_perplexity": float(perplexity), "user_f1": 2 * shared / total}
+        shared += count * len(guessed & said)
+        total += count * (len(guessed) + len(said))
+    return UserScore(float(perplexity), 2 * shared / total)
 
 
-def score(manager: Manager, calls: Dialogues) -> dict[str, Any]:
+def score(manager: Manager, dialogues: Dialogues) -> Score:
     """Figures over the manager's own turns after the opening one, and over all the user's. An ending is not a turn."""
     model = manager.model
-    states, symbols = model.space.ends(calls.edges)
+    states, symbols = model.space.ends(dialogues.edges)
     turns, said = model.space.parts(states).turn, symbols != END
-    said[calls.bounds[:-1]] = False
+    said[dialogues.bounds[:-1]] = False
     system, user = said & (turns == SYSTEM), said & (turns == USER)
     own = system & model.space.chosen(states, symbols)
 
     def accuracy(baseline: Smoothed) -> float | None:
         return float((_likeliest(baseline, states[own]) == symbols[own]).mean()) if own.any() else None
 
-    agreed, of_user = agreement(manager, calls), _baselines(model, model.user)
-    return {
-        "policy": manager.spec,
-        "dialogues": len(calls),
-        "system_turns": int(system.sum()),
-        "manager_turns": int(own.sum()),
-        "system_accuracy": agreed.share,
-        "accuracy_over_all_turns": float(agreed.right.sum() / system.sum()) if system.any() else None,
-        "user_turns": int(user.sum()),
-        **_user_figures(model.user_model, states[user], symbols[user]),
-        "baselines": {
-            name: {"system_accuracy": accuracy(baseline), **_user_figures(of_user[name], states[user], symbols[user])}
+    agreed = agreement(manager, dialogues)
+    of_user = _baselines(model, model.user)
+    return Score(
+        policy=manager.spec,
+        dialogues=len(dialogues),
+        system_turns=int(system.sum()),
+        manager_turns=int(own.sum()),
+        system_accuracy=agreed.share,
+        accuracy_over_all_turns=float(agreed.right.sum() / system.sum()) if system.any() else None,
+        user_turns=int(user.sum()),
+        user=_user_figures(model.user_model, states[user], symbols[user]),
+        baselines={
+            name: BaselineScore(accuracy(baseline), _user_figures(of_user[name], states[user], symbols[user]))
             for name, baseline in _baselines(model, model.manager).items()
         },
-    }
+    )

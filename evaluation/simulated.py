@@ -13,14 +13,13 @@ from apfsba.automaton.arrays import Floats
 from apfsba.corpus.dialogue import USER
 from apfsba.errors import InputError
 from apfsba.evaluation.influence import influence
+from apfsba.figures import Failures, Figures, Headline
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import BATCH, Batch, Simulator
 from apfsba.simulation.users import Users
 
 Z = 1.96
 ENDINGS = ("system", "user", "turn limit")
-
-Figures = dict[str, Any]
 
 
 class Estimate(NamedTuple):
@@ -43,17 +42,16 @@ class Change(NamedTuple):
     tc: Estimate
     adl: Estimate
 
-    def figures(self) -> Figures:
-        tc, adl = self
-        return {"tc": tc.value, "tc_interval": [*tc.interval()], "adl": adl.value, "adl_interval": [*adl.interval()]}
+    def figures(self) -> Headline:
+        return Headline(self.tc.value, self.tc.interval(), self.adl.value, self.adl.interval())
 
 
 @dataclass(frozen=True)
 class Evaluation:
     passed: NDArray[np.int8]  # (dialogue,)
     lengths: NDArray[np.int16]  # (dialogue,)
-    influence: Floats  # (2, call) As `influence` gives it. Training users have no calls here.
-    failures: dict[str, dict[str, float]]  # Shares of all dialogues, by who ended them and by unmet condition.
+    influence: Floats  # (2, logged dialogue) As `influence` gives it. Training users have none here.
+    failures: Failures
 
     @property
     def tc(self) -> Estimate:
@@ -71,31 +69,22 @@ class Evaluation:
         )
 
     def figures(self) -> Figures:
-        (tc, variance), adl = self.tc, self.adl
+        tc, variance = self.tc
+        adl = self.adl
         worth = tc * (1 - tc) / variance if 0 < tc < 1 else len(self.passed)
-        return {
-            "dialogues": len(self.passed),
-            "tc": tc,
-            "tc_interval": list(wilson(tc, min(worth, self.influence.shape[1] or worth))),
-            "adl": adl.value,
-            "adl_interval": list(adl.interval()),
-            "failures": self.failures,
-        }
-
-
-def headline(figures: Figures) -> Figures:
-    """TC and ADL with their intervals, and nothing else."""
-    return {key: figures[key] for key in ("tc", "tc_interval", "adl", "adl_interval")}
+        tc_interval = wilson(tc, min(worth, self.influence.shape[1] or worth))
+        return Figures(tc, tc_interval, adl.value, adl.interval(), len(self.passed), self.failures)
 
 
 def _estimate(outcomes: NDArray[Any], slopes: Floats) -> Estimate:
-    """A mean, whose variance is the simulation's own plus that of resampling the real calls."""
+    """A mean, whose variance is the simulation's own plus that of resampling the real dialogues."""
     return Estimate(float(outcomes.mean()), float(outcomes.var() / len(outcomes) + np.square(slopes).sum()))
 
 
 def wilson(share: float, trials: float) -> tuple[float, float]:
     """The 95% interval of a share of so many independent trials."""
-    centre, spread = share + Z**2 / (2 * trials), Z * math.sqrt(share * (1 - share) / trials + (Z / (2 * trials)) ** 2)
+    centre = share + Z**2 / (2 * trials)
+    spread = Z * math.sqrt(share * (1 - share) / trials + (Z / (2 * trials)) ** 2)
     low, high = ((centre + sign * spread) / (1 + Z**2 / trials) for sign in (-1, 1))
     return max(0.0, min(low, share)), min(1.0, max(high, share))
 
@@ -115,15 +104,21 @@ def evaluate(
         advance(len(batch.finals))
     slopes = influence(users.user_model, users.logs, traced) if users.logs else np.zeros((2, 0))
     space = manager.model.space
-    causes: dict[str, Counter[str]] = {"ended_by": Counter(), "unmet": Counter()}
+    ended_by: Counter[str] = Counter()
+    unmet: Counter[str] = Counter()
     for (attributes, ending), count in failed.items():
-        causes["ended_by"][ENDINGS[ending]] += count
-        causes["unmet"].update(dict.fromkeys(space.task.unmet(space.attribute_sets[attributes]), count))
-    shares = {
-        kind: {name: count / dialogues for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))}
-        for kind, counts in causes.items()
-    }
-    return Evaluation(np.concatenate(passed), np.concatenate(lengths), slopes, shares)
+        ended_by[ENDINGS[ending]] += count
+        unmet.update(dict.fromkeys(space.task.unmet(space.attribute_sets[attributes]), count))
+    return Evaluation(
+        np.concatenate(passed),
+        np.concatenate(lengths),
+        slopes,
+        Failures(_shares(ended_by, dialogues), _shares(unmet, dialogues)),
+    )
+
+
+def _shares(counts: Counter[str], dialogues: int) -> dict[str, float]:
+    return {name: count / dialogues for name, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))}
 
 
 def endings(batch: Batch, dialogues: NDArray[Any]) -> NDArray[Any]:

@@ -1,64 +1,105 @@
 """What a user does to a database between sessions."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 from apfsba.daemon.options import PATIENCE
+from apfsba.records import named
 from apfsba.storage import census, dialogues, pointers, rows, sessions, values, versions
 from apfsba.storage.database import Database
+from apfsba.storage.sessions import Session
 
 
-def move(database: Database, name: int | str, *, rollback: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Moved:
+    head: int
+    active: int
+    pinned: bool
+    previous: int  # The version that was active.
+    set_aside: int
+
+
+@dataclass(frozen=True)
+class DialogueListing:
+    counts: dict[str, int]  # By state.
+    imports: list[census.Import]
+    state: str | None
+    import_id: int | None = field(metadata=named("import"))
+    dialogues: list[census.ListedDialogue]
+
+
+@dataclass(frozen=True)
+class Requeued:
+    requeued: int
+
+
+@dataclass(frozen=True)
+class Status:
+    running: bool  # Whether a daemon is.
+    idle: bool
+    head: int
+    active: int
+    pinned: bool
+    policy: str
+    task: str
+    waiting: int
+    lacking_values: str  # Why some dialogues cannot be taken yet.
+    sessions: list[Session]
+    moves: list[pointers.Move]
+
+
+def move(database: Database, name: int | str, *, rollback: bool) -> Moved:
     """Move both pointers to a version. After a rollback, active stays there until a promote."""
     with database.read() as connection:
         target = versions.get(connection, name)
         rows.require_sound(connection, target)
     with database.write() as connection:
-        before, number = pointers.read(connection), versions.get(connection, target.id).id  # It may have been pruned.
+        before = pointers.read(connection)
+        number = versions.get(connection, target.id).id  # It may have been pruned.
         dialogues.move_to(connection, number, "rollback" if rollback else "promote", pinned=rollback)
         aside = 0 if number == before.active else census.counts(connection)["set aside"]
-    return {"head": number, "active": number, "pinned": rollback, "previous": before.active, "set_aside": aside}
+    return Moved(head=number, active=number, pinned=rollback, previous=before.active, set_aside=aside)
 
 
-def list_dialogues(database: Database, state: str | None, import_id: int | None, last: int) -> dict[str, Any]:
+def list_dialogues(database: Database, state: str | None, import_id: int | None, last: int) -> DialogueListing:
     """How many dialogues are in each state, the imports, and the latest dialogues of a state or an import."""
     with database.read() as connection:
         if import_id is not None:
             census.require_imports(connection, [import_id])
-        return {
-            "counts": census.counts(connection, import_id),
-            "imports": census.list_imports(connection),
-            "state": state,
-            "import": import_id,
-            "dialogues": census.listing(connection, state, import_id, last),
-        }
+        return DialogueListing(
+            counts=census.counts(connection, import_id),
+            imports=census.list_imports(connection),
+            state=state,
+            import_id=import_id,
+            dialogues=census.listing(connection, state, import_id, last),
+        )
 
 
-def requeue(database: Database, names: Sequence[str] = (), import_id: int | None = None) -> dict[str, Any]:
+def requeue(database: Database, names: Sequence[str] = (), import_id: int | None = None) -> Requeued:
     """Queue set-aside dialogues again: all, or those with these ids, or those of one import."""
     with database.write() as connection:
         numbers = census.set_aside(connection, names, import_id)
         if numbers:
             dialogues.set_waiting(connection, numbers, True)
             pointers.change(connection, "requeue", stale=0)
-    return {"requeued": len(numbers)}
+    return Requeued(len(numbers))
 
 
-def status(database: Database) -> dict[str, Any]:
+def status(database: Database) -> Status:
     learning = database.is_locked("session")
     with database.read() as connection:
         at = pointers.read(connection)
         active = versions.get(connection, at.active)
-        return {
-            "running": database.is_locked("daemon"),
-            "idle": at.stale >= PATIENCE,
-            "head": at.head,
-            "active": at.active,
-            "pinned": at.pinned,
-            "policy": active.policy,
-            "task": versions.task_names(connection)[active.task],
-            "waiting": dialogues.count_waiting(connection),
-            "lacking_values": values.advice(values.awaited(connection)),
-            "sessions": sessions.latest(connection, 5, alive=learning or database.is_locked("session")),
-            "moves": pointers.log(connection, 6),
-        }
+        return Status(
+            running=database.is_locked("daemon"),
+            idle=at.stale >= PATIENCE,
+            head=at.head,
+            active=at.active,
+            pinned=at.pinned,
+            policy=active.policy,
+            task=versions.task_names(connection)[active.task],
+            waiting=dialogues.count_waiting(connection),
+            lacking_values=values.advice(values.awaited(connection)),
+            sessions=sessions.latest(connection, 5, alive=learning or database.is_locked("session")),
+            moves=pointers.log(connection, 6),
+        )

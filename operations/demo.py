@@ -1,4 +1,4 @@
-"""The demo: a database of a few synthetic calls, and scheduled sessions as more come in."""
+"""The demo: a database of a few synthetic dialogues, and scheduled sessions as more come in."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -24,8 +24,8 @@ _SESSIONS, _ARRIVING = 3, 380
 def prepare(path: Path, progress: Progress) -> Database:
     """The demo's database, made if need be. Anyone else's is left alone."""
     if not path.exists():
-        calls = (replace(call, role=role) for call, role in zip(generate(len(_FIRST)), _FIRST, strict=True))
-        init.init(path, calls, load_task("bus"), Settings(), source=_SOURCE, progress=progress)
+        generated = (replace(one, role=role) for one, role in zip(generate(len(_FIRST)), _FIRST, strict=True))
+        init.init(path, generated, load_task("bus"), Settings(), source=_SOURCE, progress=progress)
     database = Database(path)
     with database.read() as connection:
         if dialogues.first_source(connection) != _SOURCE:
@@ -35,7 +35,7 @@ def prepare(path: Path, progress: Progress) -> Database:
 
 def run_sessions(database: Database) -> None:
     def arrive() -> None:
-        calls = generate(_ARRIVING, seed=control.status(database)["head"])
-        ingestion.ingest(database, (replace(call, role="train") for call in calls), _SOURCE)
+        generated = generate(_ARRIVING, seed=control.status(database).head)
+        ingestion.ingest(database, (replace(one, role="train") for one in generated), _SOURCE)
 
     Daemon(database, SessionOptions(dialogues=10_000), _SESSIONS, arrive).run(parse_schedule("1s"))

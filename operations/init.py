@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import FEED_MANAGER, unfed
-from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.candidate import store
+from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.taking import take
 from apfsba.errors import InputError
 from apfsba.progress import Progress, silent
 from apfsba.storage import dialogues as stored_dialogues
@@ -20,8 +22,25 @@ from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.drafts import refuse_existing
 from apfsba.storage.intake import Intake
+from apfsba.storage.provenance import RuleFindings
 from apfsba.tasks.file import idle_patterns
 from apfsba.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Initialised:
+    dialogues: int
+    turns: int
+    duplicates: int
+    roles: dict[str, int]
+    kept_for_training: int
+    unlearned_acts: int
+    labelled_failures: int
+    rule: RuleFindings
+    version: int
+    policy: str
+    states: int
+    edges: int
 
 
 def init(
@@ -35,7 +54,7 @@ def init(
     split_given: bool = False,
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> Initialised:
     """Make a database that holds these dialogues and version 1. If anything fails, no file is left."""
     refuse_existing(Path(path))
     intake = Intake(task, dialogues)
@@ -46,29 +65,29 @@ def init(
         del intake
         stored = stored_dialogues.waiting(connection)
         _require_training(stored)
-        candidate = Candidate(connection, Model.empty(settings, Space(task)), stored, None)
+        candidate = take(connection, Model.empty(settings, Space(task)), stored, None)
         if not any(one.merged for one in candidate.taken):
             raise InputError(
                 "every dialogue that could feed the manager is labelled a failure, so there is nothing to follow; "
                 "add some that succeeded, or check the `success` labels"
             )
-        candidate.measure(options.policies or settings.policies, options.evaluation, progress)
-        version = candidate.store(connection, None, "init", split_given=split_given)
+        measurement = measure(candidate, options.policies or settings.policies, options.evaluation, progress)
+        version = store(connection, candidate, measurement, None, "init", split_given=split_given)
         pointers.begin(connection, version.id)
-    return {
-        "dialogues": receipt.queued,
-        "turns": receipt.turns,
-        "duplicates": receipt.duplicates,
-        "roles": dict(Counter(one.role for one in stored).most_common()),
-        "kept_for_training": receipt.kept_for_training,
-        "unlearned_acts": receipt.unlearned_acts,
-        "labelled_failures": sum(one.role in FEED_MANAGER and not one.merged for one in candidate.taken),
-        "rule": candidate.rule._asdict(),
-        "version": version.id,
-        "policy": version.policy,
-        "states": version.states,
-        "edges": version.edges,
-    }
+    return Initialised(
+        dialogues=receipt.queued,
+        turns=receipt.turns,
+        duplicates=receipt.duplicates,
+        roles=dict(Counter(one.role for one in stored).most_common()),
+        kept_for_training=receipt.kept_for_training,
+        unlearned_acts=receipt.unlearned_acts,
+        labelled_failures=sum(one.role in FEED_MANAGER and not one.merged for one in candidate.taken),
+        rule=candidate.rule,
+        version=version.id,
+        policy=version.policy,
+        states=version.states,
+        edges=version.edges,
+    )
 
 
 def _require_training(stored: list[Stored]) -> None:

@@ -5,7 +5,8 @@ Simulated counts descend from the dialogues and the task that were, so none are 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -13,11 +14,15 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import unfed
-from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.candidate import store
+from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.rule_findings import rule_warnings
 from apfsba.daemon.session import require_unchanged, sole_learner
+from apfsba.daemon.taking import take
 from apfsba.errors import InputError
 from apfsba.progress import Progress, silent
+from apfsba.records import FLAT
 from apfsba.storage import dialogues, erasure, pointers, pruning, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.intake import Intake
@@ -28,6 +33,36 @@ from apfsba.tasks.task import Task
 Change = Callable[[Connection], None]
 _DEFAULTS = SessionOptions()
 _SOURCES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Remade:
+    version: int
+    previous: int  # The version that was active.
+    active: int
+    policy: str
+    pinned: bool
+    states: int
+    edges: int
+    requeued: int
+    waiting: int
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    made: Remade = field(metadata=FLAT)
+    forgotten: int
+    still_counted_by: list[int]
+    compacted: bool
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    made: Remade = field(metadata=FLAT)
+    task: str
+    restored: int
+    without_values: int
 
 
 class _Plan(NamedTuple):
@@ -49,7 +84,7 @@ def forget(
     imports: Sequence[int] = (),
     options: SessionOptions = _DEFAULTS,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> Forgotten:
     """Erase the dialogues with these ids and those of these imports, and make a version without them.
 
     It replaces a held version only if that one counted them.
@@ -64,7 +99,7 @@ def forget(
         plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))
         made, _ = _remake(database, plan, options, progress)
         progress("clearing the file", 0, 0)
-        return made | {"forgotten": len(numbers), "still_counted_by": holders, "compacted": database.compact()}
+        return Forgotten(made, len(numbers), holders, database.compact())
 
 
 def rebuild(
@@ -76,7 +111,7 @@ def rebuild(
     allow_missing: bool = False,
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
-) -> dict[str, Any]:
+) -> Rebuilt:
     """Make a version under another task, active unless another is held. `sources` supply values that it needs."""
     with sole_learner(database, progress):
         with database.read() as connection:
@@ -94,7 +129,7 @@ def rebuild(
         made, space = _remake(database, plan, options, progress)
     for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), space.alphabet.spoken(USER)):
         warn(warning)
-    return made | {"task": task.name, "restored": len(intake.reduced), "without_values": len(missing)}
+    return Rebuilt(made, task.name, len(intake.reduced), len(missing))
 
 
 def _ask_for(missing: list[values.Lacking]) -> str:
@@ -107,9 +142,7 @@ def _ask_for(missing: list[values.Lacking]) -> str:
     return "\n  ".join([opening, *listed, *more]) + "\n" + advice
 
 
-def _remake(
-    database: Database, plan: _Plan, options: SessionOptions, progress: Progress
-) -> tuple[dict[str, Any], Space]:
+def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: Progress) -> tuple[Remade, Space]:
     """Build and measure a version as a change to the dialogues would leave them. Then store both at once."""
     at, change = plan.at, plan.change
     progress("reading", 0, 0)
@@ -121,19 +154,19 @@ def _remake(
         stored = dialogues.taken(connection, source.id)
         if unfed(one.role for one in stored):
             raise InputError("no training dialogues would be left, so nothing was changed; start again with init")
-        candidate = Candidate(connection, Model.empty(source.settings, Space(task)), stored, None)
+        candidate = take(connection, Model.empty(source.settings, Space(task)), stored, None)
     if not any(one.merged for one in candidate.taken):
         raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")
     if plan.task and not candidate.rule.passed:
         raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
     held = source.policy if at.pinned and plan.activates and not options.policies else None
-    candidate.measure(options.policies or source.policies, options.evaluation, progress, serve=held)
+    measurement = measure(candidate, options.policies or source.policies, options.evaluation, progress, serve=held)
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:
         require_unchanged(connection, at)
         if change:
             change(connection)
-        version = candidate.store(connection, source, plan.kind)
+        version = store(connection, candidate, measurement, source, plan.kind)
         unserved = dialogues.beyond(connection, at.head, source.id)
         dialogues.set_waiting(connection, unserved, True)
         moved = {"head": version.id} | ({"active": version.id} if plan.activates else {})
@@ -141,15 +174,16 @@ def _remake(
         if change:
             pruning.sweep(connection)
         waiting = dialogues.count_waiting(connection)
-    return {
-        "version": version.id,
-        "previous": at.active,
-        "active": version.id if plan.activates else at.active,
-        "policy": version.policy,
-        "pinned": at.pinned,
-        "states": version.states,
-        "edges": version.edges,
-        "requeued": len(unserved),
-        "waiting": waiting,
-        "warnings": candidate.rule.warnings(),
-    }, candidate.model.space
+    made = Remade(
+        version=version.id,
+        previous=at.active,
+        active=version.id if plan.activates else at.active,
+        policy=version.policy,
+        pinned=at.pinned,
+        states=version.states,
+        edges=version.edges,
+        requeued=len(unserved),
+        waiting=waiting,
+        warnings=rule_warnings(candidate.rule),
+    )
+    return made, candidate.model.space

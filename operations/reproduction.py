@@ -1,7 +1,7 @@
 """The paper's experiment (its sections 4 and 5) on any corpus, from start to end and with no database."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,19 +12,92 @@ from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
 from apfsba.errors import InputError
-from apfsba.evaluation.simulated import Evaluation, Figures, evaluate, headline
-from apfsba.evaluation.sweeps.grid import BASELINE, Grid
+from apfsba.evaluation.simulated import Evaluation, evaluate
+from apfsba.evaluation.sweeps.grid import Grid
 from apfsba.evaluation.sweeps.snapshot import Snapshot
-from apfsba.evaluation.sweeps.surface import FreshRun, summarise
+from apfsba.evaluation.sweeps.surface import FreshRun, Surface, summarise
 from apfsba.evaluation.sweeps.workers import Workers
+from apfsba.figures import Failures, Figures, Headline
 from apfsba.policies.manager import Manager
+from apfsba.policies.names import BASELINE
 from apfsba.progress import Progress, counter, silent
+from apfsba.records import FLAT
 from apfsba.simulation.learning import learn
 from apfsba.simulation.users import Users
 from apfsba.storage.intake import Intake, roles_of
 from apfsba.tasks.task import Task
 
 _CURVE_POINTS = 20
+
+
+@dataclass(frozen=True)
+class CorpusSize:
+    dialogues: int
+    attributes: int
+    system_turns: int
+    user_turns: int
+    system_acts: int
+    user_acts: int
+    manager_dialogues: int
+    user_dialogues: int
+
+
+@dataclass(frozen=True)
+class Logged:
+    dialogues: int
+    figures: Headline = field(metadata=FLAT)
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    simulated: int
+    merged: int
+    states: int
+    edges: int
+    figures: Headline = field(metadata=FLAT)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    manager_states: int
+    manager_edges: int
+    user_states: int
+    user_edges: int
+
+
+@dataclass(frozen=True)
+class Corners:
+    policy: str
+    against: str
+    change: Headline = field(metadata=FLAT)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The model before learning, or after it."""
+
+    sizes: Sizes = field(metadata=FLAT)
+    surface: Surface = field(metadata=FLAT)
+    corners: list[Corners]
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    task: str
+    seed: int
+    learning: int  # Dialogues to learn from.
+    dialogues: int  # In each cell.
+    grid: Grid = field(metadata=FLAT)
+    corpus: CorpusSize
+    logged: Logged
+    curve: list[CurvePoint]
+    learned: Headline  # The change that learning made to MP.
+    before: Stage
+    after: Stage
+
+    @property
+    def stages(self) -> dict[str, Stage]:
+        return {"before": self.before, "after": self.after}
 
 
 def reproduce(
@@ -36,15 +109,15 @@ def reproduce(
     seed: int,
     workers: Workers,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Split the corpus in half, sweep, learn online, and sweep again. The seed settles the split and all the luck."""
-    calls, before = _halves(dialogues, task, Settings.of(paper=True, seed=seed))
-    corpus = _statistics(calls, before)
+) -> Reproduction:
+    """Split the corpus in half, sweep, learn online, and sweep again. The seed settles the split and every draw."""
+    encoded, before = _halves(dialogues, task, Settings.of(paper=True, seed=seed))
+    corpus = _statistics(encoded, before)
     after, curve = _learning_curve(before, learning, cell_dialogues, seed, progress)
     models = {"before": before, "after": after}
-    parcels = {stage: Snapshot.of(model) for stage, model in models.items()}
-    figures: dict[str, dict[str, Figures]] = {snapshot.name: {} for snapshot in parcels.values()}
-    rows = [(snapshot, row) for snapshot in parcels.values() for row in grid.all_rows()]
+    snapshots = {stage: Snapshot.of(model) for stage, model in models.items()}
+    figures: dict[str, dict[str, Figures]] = {snapshot.name: {} for snapshot in snapshots.values()}
+    rows = [(snapshot, row) for snapshot in snapshots.values() for row in grid.all_rows()]
     advance = counter(progress, "sweeping", sum(len(row) for _, row in rows))
 
     def keep(name: str, found: dict[str, Figures]) -> None:
@@ -53,29 +126,31 @@ def reproduce(
 
     workers.run(rows, cell_dialogues, seed, keep)
     progress("measuring the best cells afresh", 0, 0)
-    fresh = {stage: FreshRun(workers, snapshot, cell_dialogues, seed) for stage, snapshot in parcels.items()}
-    logged = Evaluation(calls.completed().astype(np.int8), calls.lengths().astype(np.int16), np.zeros((2, 0)), {})
-    return {
-        "task": task.name,
-        "seed": seed,
-        "learning": learning,
-        "dialogues": cell_dialogues,
-        **grid._asdict(),
-        "corpus": corpus,
-        "logged": {key: value for key, value in logged.figures().items() if key != "failures"},
-        "curve": curve,
-        "learned": Evaluation.minus(*(fresh[stage].evaluate(BASELINE)[0] for stage in ("after", "before"))).figures(),
-        **{
-            stage: _sizes(model)
-            | summarise(grid, figures[parcels[stage].name], fresh[stage])
-            | {"corners": [_corners(grid, policy, fresh[stage]) for policy in grid.policies]}
-            for stage, model in models.items()
-        },
-    }
+    fresh = {stage: FreshRun(workers, snapshot, cell_dialogues, seed) for stage, snapshot in snapshots.items()}
+    learned = Evaluation.minus(*(fresh[name].evaluate(BASELINE)[0] for name in ("after", "before")))
+
+    def stage(name: str) -> Stage:
+        sizes = Sizes(*models[name].manager.size(), *models[name].user.size())
+        surface = summarise(grid, figures[snapshots[name].name], fresh[name])
+        return Stage(sizes, surface, [_corners(grid, policy, fresh[name]) for policy in grid.policies])
+
+    return Reproduction(
+        task=task.name,
+        seed=seed,
+        learning=learning,
+        dialogues=cell_dialogues,
+        grid=grid,
+        corpus=corpus,
+        logged=_logged(encoded),
+        curve=curve,
+        learned=learned.figures(),
+        before=stage("before"),
+        after=stage("after"),
+    )
 
 
 def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tuple[Dialogues, Model]:
-    """All the calls, and the model that `init --paper` would make of them."""
+    """All the dialogues, and the model that `init --paper` would make of them."""
     intake = Intake(task, dialogues)
     read = intake.reduced.values()
     roles = roles_of(read, settings, {})
@@ -83,45 +158,50 @@ def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tu
     if not all(map(any, halves)):
         raise InputError("the dialogues are too few to split between a manager and a user model")
     symbols = np.fromiter((symbol for one in read for symbol in one.symbols), np.int64)
-    calls = Dialogues.walk(Space(task, intake.alphabet), symbols, np.array([len(one.symbols) for one in read]))
-    return calls, Model.of(settings, *map(calls.select, halves))
+    encoded = Dialogues.walk(Space(task, intake.alphabet), symbols, np.array([len(one.symbols) for one in read]))
+    return encoded, Model.of(settings, *map(encoded.select, halves))
 
 
-def _statistics(calls: Dialogues, model: Model) -> dict[str, int]:
+def _statistics(encoded: Dialogues, model: Model) -> CorpusSize:
     """The paper's Table 1, and the size of each half."""
-    space, user_turns = calls.space, int(((np.diff(calls.bounds) - 1) // 2).sum())
-    return {
-        "dialogues": len(calls),
-        "attributes": len(space.task.attributes),
-        "system_turns": int(calls.lengths().sum()) - user_turns,
-        "user_turns": user_turns,
-        "system_acts": len(space.alphabet.spoken(SYSTEM)),
-        "user_acts": len(space.alphabet.spoken(USER)),
-        "manager_dialogues": model.manager.dialogues()[0],
-        "user_dialogues": model.user.dialogues()[0],
-    }
+    space = encoded.space
+    user_turns = int(((np.diff(encoded.bounds) - 1) // 2).sum())
+    return CorpusSize(
+        dialogues=len(encoded),
+        attributes=len(space.task.attributes),
+        system_turns=int(encoded.lengths().sum()) - user_turns,
+        user_turns=user_turns,
+        system_acts=len(space.alphabet.spoken(SYSTEM)),
+        user_acts=len(space.alphabet.spoken(USER)),
+        manager_dialogues=model.manager.dialogues()[0],
+        user_dialogues=model.user.dialogues()[0],
+    )
 
 
-def _sizes(model: Model) -> dict[str, int]:
-    keys = ("manager_states", "manager_edges", "user_states", "user_edges")
-    return dict(zip(keys, model.manager.size() + model.user.size(), strict=True))
+def _logged(encoded: Dialogues) -> Logged:
+    passed = encoded.completed().astype(np.int8)
+    evaluation = Evaluation(passed, encoded.lengths().astype(np.int16), np.zeros((2, 0)), Failures({}, {}))
+    return Logged(len(encoded), evaluation.figures().headline())
 
 
 def _learning_curve(
     model: Model, learning: int, dialogues: int, seed: int, progress: Progress
-) -> tuple[Model, list[Figures]]:
+) -> tuple[Model, list[CurvePoint]]:
     """The model after online learning, and MP's figures on the way, closest together at the start."""
-    advance, curve, done, merged = counter(progress, "learning", learning), [], 0, 0
+    advance = counter(progress, "learning", learning)
+    curve = []
+    done = merged = 0
     for stop in sorted({learning * i**2 // _CURVE_POINTS**2 for i in range(_CURVE_POINTS + 1)}):
         model, passed = learn(model, stop - done, [seed, done], advance=advance)
-        done, merged = stop, merged + passed
+        done = stop
+        merged += passed
         found = evaluate(Manager(model, BASELINE), Users.training(model), dialogues, seed).figures()
         states, edges = model.manager.size()
-        curve.append({"simulated": done, "merged": merged, "states": states, "edges": edges, **headline(found)})
+        curve.append(CurvePoint(done, merged, states, edges, found.headline()))
     return model, curve
 
 
-def _corners(grid: Grid, policy: str, fresh: FreshRun) -> Figures:
+def _corners(grid: Grid, policy: str, fresh: FreshRun) -> Corners:
     """The longest and most user-aware cell, against the shortest and least."""
     near, far = (grid.cell(policy, grid.depths[end], grid.betas[end]) for end in (0, -1))
-    return {"policy": far, "against": near, **Evaluation.minus(*fresh.evaluate(far, near)).figures()}
+    return Corners(far, near, Evaluation.minus(*fresh.evaluate(far, near)).figures())

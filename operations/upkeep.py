@@ -1,8 +1,8 @@
 """Looking after a database: backups, tags and pruning."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from apfsba.errors import InputError
 from apfsba.storage import pointers, pruning, tags, versions
@@ -10,7 +10,36 @@ from apfsba.storage.database import Database
 from apfsba.storage.versions import Name
 
 
-def backup(database: Database, target: Path | None = None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Backup:
+    path: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Tagged:
+    tag: str
+    version: int | None  # None if the tag was removed.
+    previous: int | None
+
+
+@dataclass(frozen=True)
+class Kept:
+    version: int
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Pruned:
+    pruned: bool  # False if nothing was changed.
+    removed: list[int]
+    kept: list[Kept]
+    compacted: bool
+    bytes_before: int
+    bytes: int
+
+
+def backup(database: Database, target: Path | None = None) -> Backup:
     """Copy the database to a new file. Given a folder, or nothing, it names the file by the time."""
     folder = target or database.path.parent
     if target is None or target.is_dir():
@@ -20,25 +49,26 @@ def backup(database: Database, target: Path | None = None) -> dict[str, Any]:
     with database.read() as connection:
         pointers.read(connection)  # It refuses bare tables.
     database.copy_to(target)
-    return {"path": str(target), "bytes": target.stat().st_size}
+    return Backup(path=str(target), bytes=target.stat().st_size)
 
 
-def tag(database: Database, name: str, version: Name) -> dict[str, Any]:
+def tag(database: Database, name: str, version: Name) -> Tagged:
     """Give a version a name, which it takes from any other."""
     with database.write() as connection:
-        number, previous = versions.get(connection, version).id, tags.find(connection, name)
+        number = versions.get(connection, version).id
+        previous = tags.find(connection, name)
         tags.put(connection, name, number)
-    return {"tag": name, "version": number, "previous": previous}
+    return Tagged(tag=name, version=number, previous=previous)
 
 
-def untag(database: Database, name: str) -> dict[str, Any]:
+def untag(database: Database, name: str) -> Tagged:
     with database.write() as connection:
         previous = tags.find(connection, name)
         tags.remove(connection, name)
-    return {"tag": name, "version": None, "previous": previous}
+    return Tagged(tag=name, version=None, previous=previous)
 
 
-def prune(database: Database, keep: int = 0, *, confirmed: bool = False) -> dict[str, Any]:
+def prune(database: Database, keep: int = 0, *, confirmed: bool = False) -> Pruned:
     """Say which versions would go, or remove them.
 
     A running session need not stop: it builds on head or active and is judged against their root, which all stay.
@@ -48,11 +78,11 @@ def prune(database: Database, keep: int = 0, *, confirmed: bool = False) -> dict
         plan = pruning.plan(connection, keep)
         if confirmed:
             pruning.carry_out(connection, plan)
-    return {
-        "pruned": confirmed,
-        "removed": plan.removed,
-        "kept": [{"version": number, "reasons": reasons} for number, reasons in plan.kept.items()],
-        "compacted": confirmed and database.compact(),
-        "bytes_before": before,
-        "bytes": database.size(),
-    }
+    return Pruned(
+        pruned=confirmed,
+        removed=plan.removed,
+        kept=[Kept(number, reasons) for number, reasons in plan.kept.items()],
+        compacted=confirmed and database.compact(),
+        bytes_before=before,
+        bytes=database.size(),
+    )

@@ -1,7 +1,7 @@
 """Listing, exporting and checking versions."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from apfsba.progress import Progress, silent
 from apfsba.storage import versions
@@ -15,12 +15,13 @@ class Verification:
     faults: list[str]
 
 
-def list_versions(database: Database) -> list[dict[str, Any]]:
+def list_versions(database: Database) -> list[versions.Listed]:
     with database.read() as connection:
         return versions.listing(connection)
 
 
-def export(database: Database, name: Name) -> dict[str, list[dict[str, Any]]]:
+def export(database: Database, name: Name) -> Mapping[str, Sequence[object]]:
+    """Each model's edges, ready for JSON. No view reads them, and a record for each would only cost time."""
     from apfsba.storage import models  # It brings NumPy, which `list_versions` starts faster without.
 
     return models.open_version(database, name)[1].export()

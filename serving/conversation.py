@@ -4,6 +4,7 @@ import random
 import uuid
 from bisect import bisect
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from apfsba import limits
@@ -11,7 +12,8 @@ from apfsba.automaton.space import START
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turns, describe
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
-from apfsba.serving import explanation
+from apfsba.records import FLAT, as_dict
+from apfsba.serving.explanation import Grounds, known_acts, likely_turns, of_decision
 from apfsba.serving.live import Acts, LiveManager
 from apfsba.storage.database import Database
 
@@ -30,6 +32,12 @@ class Reply(NamedTuple):
     reason: str  # "policy", "hang_up", or why the fallback spoke: "too_far", "loop" or "nothing_allowed".
 
 
+@dataclass(frozen=True)
+class Explanation:
+    reply: Reply = field(metadata=FLAT)
+    grounds: Grounds = field(metadata=FLAT)
+
+
 class Conversation:
     """The turns so far. It stays on the version that it began with, and belongs to one thread at a time.
 
@@ -38,7 +46,10 @@ class Conversation:
     """
 
     def __init__(self, database: Database, live: LiveManager, turns: Turns = (), seed: int | None = None) -> None:
-        self._database, self._live, self._seed, self._id = database, live, seed, ""
+        self._database = database
+        self._live = live
+        self._seed = seed
+        self._id = ""
         self.version, self.policy = live.version.id, live.manager.spec
         self._turns: list[Acts] = []
         self._states, self._edges = [START], list[int]()  # Edge i is turn i, from state i to state i + 1.
@@ -79,17 +90,21 @@ class Conversation:
 
     def explain(self) -> dict[str, Any]:
         """`decide`, with the state, the one that it borrows from, and each action's score."""
-        return self.decide()._asdict() | explanation.of_decision(self._live, self._states[-1], self._edges)
+        return as_dict(self.explanation())
+
+    def explanation(self) -> Explanation:
+        """What `explain` gives, as a record."""
+        return Explanation(self.decide(), of_decision(self._live, self._states[-1], self._edges))
 
     def likely(self, count: int = 5) -> list[tuple[Acts, float]]:
         """The user turns that the user model most expects now, with their probabilities."""
         if len(self._turns) % 2 == 0:
             raise InputError("it is the system's turn")
-        return explanation.likely_turns(self._live, self._states[-1])[:count]
+        return likely_turns(self._live, self._states[-1])[:count]
 
     def known_acts(self, speaker: str) -> list[str]:
         """The acts of "system" or "user" that this version has counted."""
-        return explanation.known_acts(self._live, SPEAKERS.index(speaker))
+        return known_acts(self._live, SPEAKERS.index(speaker))
 
     def submit(self, *, success: bool | None = None, id: str | None = None, group: str | None = None) -> bool:
         """Queue the finished dialogue durably, without its values. Returns False if it was already stored.
@@ -99,7 +114,7 @@ class Conversation:
         self._id = id or self._id or uuid.uuid4().hex
         served = self.version if self.policy == self._live.version.policy else None
         dialogue = describe(self.turns, {"id": self._id, "success": success, "group": group, "version": served})
-        return bool(ingestion.ingest(self._database, [dialogue])["queued"])
+        return bool(ingestion.ingest(self._database, [dialogue]).queued)
 
     def _add(self, speaker: int, said: Iterable[str]) -> None:
         acts, turns = (said,) if isinstance(said, str) else tuple(said), self._turns

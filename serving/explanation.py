@@ -1,6 +1,6 @@
 """What a live manager knows about one state, in words."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,53 @@ from apfsba.policies.learned import LearnedAutomaton
 from apfsba.serving.live import Acts, LiveManager
 
 
-def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class DescribedState:
+    turn: str
+    system: tuple[str, ...]
+    user: tuple[str, ...]
+    attributes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SlotChoice:
+    """How often the slot of an act was named, in the logged turns that meet some conditions."""
+
+    act: str
+    conditions: list[str]
+    named: int
+    turns: int
+
+
+@dataclass(frozen=True)
+class LearnedState:
+    conditions: list[str]
+    turns: int
+    slots: list[SlotChoice]
+
+
+@dataclass(frozen=True)
+class Action:
+    acts: tuple[str, ...] | None  # None is the ending.
+    score: float | None
+    allowed: bool
+    supported: bool
+    outranked: bool
+    chance: float
+    real: int
+    simulated: int
+    simulated_failures: int
+
+
+@dataclass(frozen=True)
+class Grounds:
+    state: DescribedState
+    nearest: DescribedState
+    learned: LearnedState | None
+    actions: list[Action]
+
+
+def of_decision(live: LiveManager, state: int, edges: list[int]) -> Grounds:
     """The state, the `nearest` known one, any `learned` one, and the actions from best to worst with their counts."""
     manager, space = live.manager, live.space
     model, transitions = manager.model, manager.model.transitions
@@ -33,33 +79,31 @@ def of_decision(live: LiveManager, state: int, edges: list[int]) -> dict[str, An
             real = [counts.get(symbol, 0) for symbol in scores]
     supported, unbeaten, chances = map(_by_symbol, (decided.supported, decided.scores, decided.choices))
     actions = [
-        {
-            "acts": space.alphabet.spelled(symbol),
-            "score": scores[symbol] if np.isfinite(scores[symbol]) else None,
-            "allowed": allowed[i],
-            "supported": symbol in supported or not allowed[i],
-            "outranked": symbol in supported and symbol not in unbeaten,
-            "chance": chances.get(symbol, 0.0),
-            "real": real[i],
-            "simulated": passed[i],
-            "simulated_failures": failed[i],
-        }
+        Action(
+            acts=space.alphabet.spelled(symbol),
+            score=scores[symbol] if np.isfinite(scores[symbol]) else None,
+            allowed=allowed[i],
+            supported=symbol in supported or not allowed[i],
+            outranked=symbol in supported and symbol not in unbeaten,
+            chance=chances.get(symbol, 0.0),
+            real=real[i],
+            simulated=passed[i],
+            simulated_failures=failed[i],
+        )
         for i, symbol in sorted(enumerate(scores), key=lambda pair: (pair[1] not in supported, -scores[pair[1]]))
     ]
-    return {"state": own._asdict(), "nearest": nearest._asdict(), "learned": learned, "actions": actions}
+    return Grounds(DescribedState(*own), DescribedState(*nearest), learned, actions)
 
 
-def _learned_state(
-    learned: LearnedStates, states: Ints, past: Ints, said: int
-) -> tuple[dict[str, Any], dict[int, int]]:
+def _learned_state(learned: LearnedStates, states: Ints, past: Ints, said: int) -> tuple[LearnedState, dict[int, int]]:
     facts = learned.history.facts(states, past)
     (leaf,) = learned.locate(facts).tolist()
     slots = [
-        {"act": one.act, "conditions": list(map(str, one.questions)), "named": one.named, "turns": one.turns}
+        SlotChoice(act=one.act, conditions=list(map(str, one.questions)), named=one.named, turns=one.turns)
         for one in learned.slot_counts(facts, said)
     ]
     conditions = list(map(str, learned.questions(leaf)))
-    return {"conditions": conditions, "turns": int(learned.turns[leaf]), "slots": slots}, learned.counts(leaf)
+    return LearnedState(conditions=conditions, turns=int(learned.turns[leaf]), slots=slots), learned.counts(leaf)
 
 
 def likely_turns(live: LiveManager, state: int) -> list[tuple[Acts, float]]:

@@ -1,17 +1,38 @@
 """Where each real dialogue stands, which follows from head's ancestry, and the imports that brought them."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Subquery, case, func, select
 
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.errors import InputError, excerpt
+from apfsba.records import named
 from apfsba.storage import pointers
 from apfsba.storage.dialogues import among, numbers_of, takes_of
 from apfsba.storage.schema import dialogues, imports, takes
 
 STATES = ("waiting", "merged", "failed the gate", "held out", "set aside")
+
+
+@dataclass(frozen=True)
+class ListedDialogue:
+    id: str
+    state: str  # One of `STATES`.
+    role: str
+    turns: int
+    import_id: int | None = field(metadata=named("import"))
+    success: bool | None
+    version: int | None  # The one that served it.
+    time: str | None
+
+
+@dataclass(frozen=True)
+class Import:
+    id: int = field(metadata=named("import"))
+    created: str
+    source: str
+    dialogues: int
 
 
 def _with_state(connection: Connection, import_id: int | None) -> Subquery:
@@ -33,14 +54,13 @@ def counts(connection: Connection, import_id: int | None = None) -> dict[str, in
     return dict.fromkeys(STATES, 0) | dict(found.all())
 
 
-def listing(connection: Connection, state: str | None, import_id: int | None, last: int) -> list[dict[str, Any]]:
+def listing(connection: Connection, state: str | None, import_id: int | None, last: int) -> list[ListedDialogue]:
     """The latest dialogues, oldest first."""
     one = _with_state(connection, import_id).c
     columns = one.name, one.state, one.role, one.length, one.import_id, one.success, one.served_by, one.time
-    keys = "id", "state", "role", "turns", "import", "success", "version", "time"
     query = select(*columns).order_by(one.id.desc()).limit(last)
     rows = connection.execute(query.where(one.state == state) if state else query).all()
-    return [dict(zip(keys, row, strict=True)) for row in reversed(rows)]
+    return [ListedDialogue(*row) for row in reversed(rows)]
 
 
 def set_aside(connection: Connection, names: Sequence[str] = (), import_id: int | None = None) -> list[int]:
@@ -55,10 +75,10 @@ def set_aside(connection: Connection, names: Sequence[str] = (), import_id: int 
     return list(connection.scalars(select(one.id).where(named)))
 
 
-def list_imports(connection: Connection) -> list[dict[str, Any]]:
+def list_imports(connection: Connection) -> list[Import]:
     size = select(func.count()).where(dialogues.c.import_id == imports.c.id).scalar_subquery()
-    query = select(imports.c.id.label("import"), imports.c.created, imports.c.source, size.label("dialogues"))
-    return [dict(row) for row in connection.execute(query.order_by(imports.c.id)).mappings()]
+    query = select(imports.c.id, imports.c.created, imports.c.source, size)
+    return [Import(*row) for row in connection.execute(query.order_by(imports.c.id))]
 
 
 def require_imports(connection: Connection, numbers: Sequence[int]) -> None:

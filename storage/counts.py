@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from apfsba.automaton.arrays import Flags, Ints, distinct
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.space import Parts, Space
-from apfsba.storage import checksums, names
+from apfsba.storage import names
 from apfsba.storage.rows import replay
 from apfsba.storage.schema import STORED_SYMBOL_BITS
 
@@ -96,9 +96,3 @@ def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
     totals = np.zeros((3, 2, len(space.edges)), np.int64)
     totals[rows[:, MODEL], :, edges] = rows[:, COUNTS:]
     return [Automaton(space, *pair) for pair in totals]
-
-
-def checksum(connection: Connection, task: int, fit: int, rows: Ints) -> str:
-    parts = _unpack(rows[:, STATE])
-    symbols, sets = distinct(np.concatenate([rows[:, SYMBOL], parts.system, parts.user])), distinct(parts.attributes)
-    return checksums.content(connection, task, fit, rows.astype("<i8").tobytes(), symbols.tolist(), sets.tolist())

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, sel
 
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
 from apfsba.errors import InputError, excerpt
+from apfsba.figures import RealFigures
 from apfsba.storage import pointers
 from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
@@ -128,12 +129,12 @@ def move_to(connection: Connection, version: int, reason: str, pinned: bool) -> 
         connection.execute(update(dialogues).where(_WAITING, dialogues.c.id.in_(held)).values(waiting=False))
 
 
-def served(connection: Connection, numbers: list[int]) -> dict[int, dict[str, Any]]:
+def served(connection: Connection, numbers: list[int]) -> dict[int, RealFigures]:
     """The real figures of the live dialogues that each of these versions served."""
     by = dialogues.c.served_by
     figures = select(by, func.count(), func.avg(dialogues.c.completed), func.avg(dialogues.c.length))
     rows = connection.execute(figures.where(by.in_(numbers), by.is_not(None)).group_by(by))
-    return {version: {"calls": calls, "tc": tc, "adl": adl} for version, calls, tc, adl in rows}
+    return {version: RealFigures(amount, tc, adl) for version, amount, tc, adl in rows}
 
 
 def first_source(connection: Connection) -> str:

@@ -18,10 +18,11 @@ from apfsba.storage import checksums, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
+from apfsba.storage.provenance import Provenance, Tally
 from apfsba.storage.versions import Name, Version
 
 FITTED_DIALOGUES = 5_000
-"""Whatever is fitted to whole calls, and not counted, sees the latest so many that its model has."""
+"""Whatever is fitted to whole dialogues, and not counted, sees the latest so many that its model has."""
 
 
 def _store_fit(connection: Connection, fitted: dict[str, Any]) -> int:
@@ -32,16 +33,23 @@ def _store_fit(connection: Connection, fitted: dict[str, Any]) -> int:
 
 
 def save(
-    connection: Connection, model: Model, policy: str, parent: Version | None, kind: str, **columns: Any
+    connection: Connection,
+    model: Model,
+    policy: str,
+    parent: Version | None,
+    kind: str,
+    *,
+    simulated: int,
+    provenance: Provenance,
+    users: dict[str, Tally],
 ) -> Version:
     """Store a new version. One of the kind "session" continues its parent's line, and any other begins a line."""
-    rows, task = (
-        counts.encode(connection, model.manager, model.user, model.failed),
-        versions.store_task(connection, model.space.task),
-    )
+    rows = counts.encode(connection, model.manager, model.user, model.failed)
+    task = versions.store_task(connection, model.space.task)
     line = versions.get(connection, parent.id) if parent and kind == "session" else None
     stored, backlog = counts.changes(rows, counts.read(connection, line.id), line.backlog) if line else (rows, 0)
-    fit, (states, edges) = _store_fit(connection, model.fitted), model.manager.size()
+    fit = _store_fit(connection, model.fitted)
+    states, edges = model.manager.size()
     version = versions.add(
         connection,
         line.root if line else None,
@@ -52,10 +60,12 @@ def save(
         policy=policy,
         fit=fit,
         backlog=backlog,
-        checksum=counts.checksum(connection, task, fit, rows),
+        checksum=checksums.of_counts(connection, task, fit, rows.tobytes()),
         states=states,
         edges=edges,
-        **columns,
+        simulated=simulated,
+        provenance=provenance,
+        users=users,
     )
     counts.write(connection, version.id, stored)
     return version
@@ -67,7 +77,7 @@ def checked(connection: Connection, version: Version) -> tuple[Ints, dict[str, A
         rows = counts.read(connection, version.id)
     except (ValueError, TypeError, OverflowError):
         raise damaged_version(version.id) from None
-    if counts.checksum(connection, version.task, version.fit, rows) != version.checksum:
+    if checksums.of_counts(connection, version.task, version.fit, rows.tobytes()) != version.checksum:
         raise damaged_version(version.id)
     fitted: Any = connection.scalar(select(schema.fits.c.content).where(schema.fits.c.id == version.fit))
     return rows, fitted
@@ -97,7 +107,8 @@ def open_version(database: Database, name: Name = None) -> tuple[Version, Model]
 
 def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Dialogues:
     """Stored dialogues as paths through a space."""
-    symbol, texts = names.read_symbols(connection, space.alphabet), [one.symbols[1:-1] for one in stored]
+    symbol = names.read_symbols(connection, space.alphabet)
+    texts = [one.symbols[1:-1] for one in stored]
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
     try:
         said = symbol[np.fromstring(",".join(texts), np.int64, sep=",")]

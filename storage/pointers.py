@@ -1,11 +1,15 @@
 """Head, which the learner continues from, and active, which answers users. Every move is logged."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select, update
 
 from apfsba.storage.errors import StorageError
 from apfsba.storage.schema import moves, pointers
+
+NAMES = ("head", "active")
+"""Each stands for its version wherever one is named."""
 
 
 class Pointers(NamedTuple):
@@ -17,6 +21,18 @@ class Pointers(NamedTuple):
     generation: int
     stale: int
     losses: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """A row of `schema.moves`."""
+
+    id: int
+    created: str
+    pointer: str
+    source: int | None
+    target: int
+    reason: str
 
 
 _READ = select(*(pointers.c[name] for name in Pointers._fields))
@@ -31,16 +47,14 @@ def read(connection: Connection) -> Pointers:
 
 def begin(connection: Connection, version: int) -> None:
     connection.execute(insert(pointers).values(head=version, active=version))
-    connection.execute(
-        insert(moves), [{"pointer": name, "target": version, "reason": "init"} for name in ("head", "active")]
-    )
+    connection.execute(insert(moves), [{"pointer": name, "target": version, "reason": "init"} for name in NAMES])
 
 
-def change(connection: Connection, reason: str, **values: Any) -> None:
+def change(connection: Connection, reason: str, **values: int) -> None:
     """Set some of `Pointers`. A session that began before this stores nothing."""
     before = read(connection)._asdict()
     connection.execute(update(pointers).values(generation=pointers.c.generation + 1, **values))
-    for name in ("head", "active"):
+    for name in NAMES:
         if name in values:
             connection.execute(
                 insert(moves).values(pointer=name, source=before[name], target=values[name], reason=reason)
@@ -52,6 +66,7 @@ def wake(connection: Connection) -> None:
     connection.execute(update(pointers).where(pointers.c.stale > 0).values(stale=0))
 
 
-def log(connection: Connection, last: int) -> list[dict[str, Any]]:
+def log(connection: Connection, last: int) -> list[Move]:
     """The latest moves, oldest first."""
-    return [row._asdict() for row in connection.execute(select(moves).order_by(moves.c.id.desc()).limit(last))][::-1]
+    rows = connection.execute(select(moves).order_by(moves.c.id.desc()).limit(last)).all()
+    return [Move(*row) for row in reversed(rows)]

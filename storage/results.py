@@ -3,26 +3,30 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, Row, insert, select
 
+from apfsba.figures import Failures, Figures, Result
+from apfsba.records import as_dict
 from apfsba.storage.schema import results
 
-Result = dict[str, Any]
-"""A row of `schema.results` without its id, version and purpose, and with `SIMULATED`."""
 
-SIMULATED = {"evidence": "simulated"}
-
-_COLUMNS = list(results.c)[3:]
-
-
-def store(connection: Connection, version: int, purpose: str, figures: Iterable[Result]) -> None:
-    columns = ({key: value for key, value in result.items() if key not in SIMULATED} for result in figures)
-    if rows := [{"version": version, "purpose": purpose, **result} for result in columns]:
+def store(connection: Connection, version: int, purpose: str, measured: Iterable[Result]) -> None:
+    rows = [{"version": version, "purpose": purpose, **as_dict(result)} for result in measured]
+    for row in rows:
+        del row["evidence"]  # The table holds only simulated results.
+    if rows:
         connection.execute(insert(results).prefix_with("OR IGNORE"), rows)
 
 
 def of(connection: Connection, version: int, *purposes: str, policy: str | None = None) -> list[Result]:
-    query = select(*_COLUMNS).where(results.c.version == version, results.c.purpose.in_(purposes))
+    query = select(results).where(results.c.version == version, results.c.purpose.in_(purposes))
     if policy:
         query = query.where(results.c.policy == policy)
-    return [row._asdict() | SIMULATED for row in connection.execute(query.order_by(results.c.id))]
+    return list(map(_result, connection.execute(query.order_by(results.c.id))))
+
+
+def _result(row: Row[Any]) -> Result:
+    figures = Figures(
+        row.tc, tuple(row.tc_interval), row.adl, tuple(row.adl_interval), row.dialogues, Failures(**row.failures)
+    )
+    return Result(row.policy, row.users, row.user_set, row.calls, row.seed, figures)

@@ -1,6 +1,6 @@
 """A version's rows of counts in plain Python, so that `rollback` can check a version without importing NumPy."""
 
-import struct
+from array import array
 from collections.abc import Iterator
 from itertools import chain
 
@@ -8,10 +8,8 @@ from sqlalchemy import Connection, select
 
 from apfsba.storage import checksums
 from apfsba.storage.errors import damaged_version
-from apfsba.storage.schema import STORED_SYMBOL_BITS, counts, versions
+from apfsba.storage.schema import counts, versions
 from apfsba.storage.versions import Version, ancestry
-
-_SYMBOL_MASK = (1 << STORED_SYMBOL_BITS) - 1
 
 
 def replay(connection: Connection, version: int) -> Iterator[tuple[int, ...]]:
@@ -22,16 +20,11 @@ def replay(connection: Connection, version: int) -> Iterator[tuple[int, ...]]:
 
 
 def require_sound(connection: Connection, version: Version) -> None:
-    """The check that `models.checked` makes with arrays."""
+    """Refuse a version whose counts are not what was stored."""
     try:
         rows = sorted({row[:3]: row for row in replay(connection, version.id)}.values())
-        packed = struct.pack(f"<{5 * len(rows)}q", *chain.from_iterable(rows))
-    except (TypeError, struct.error):
+        packed = array("q", chain.from_iterable(rows)).tobytes()
+    except TypeError:
         raise damaged_version(version.id) from None
-    states = {row[1] for row in rows}
-    symbols = {row[2] for row in rows} | {
-        state >> at & _SYMBOL_MASK for state in states for at in (1, STORED_SYMBOL_BITS + 1)
-    }
-    attributes = {state >> 2 * STORED_SYMBOL_BITS + 1 for state in states}
-    if checksums.content(connection, version.task, version.fit, packed, symbols, attributes) != version.checksum:
+    if checksums.of_counts(connection, version.task, version.fit, packed) != version.checksum:
         raise damaged_version(version.id)

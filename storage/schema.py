@@ -98,7 +98,7 @@ versions = Table(
     _required("edges"),
     _required("simulated"),  # Dialogues simulated along its line.
     _required("making", JSON),  # The seed and options of its session, and what was decided about it.
-    _required("users", JSON),  # For each group of users: its set, its real calls, and their own figures.
+    _required("users", JSON),  # For each group of users: its set, its real dialogues, and their own figures.
     sqlite_autoincrement=True,
 )
 

@@ -1,17 +1,30 @@
 """The record of learning sessions, including those that stored nothing."""
 
-from typing import Any
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, insert, select, update
 
 from apfsba.storage.schema import now, sessions
 
-_DEAD = {"outcome": "interrupted", "message": "its process ended before it did"}
+_DEAD = "interrupted"
+_WHY = "its process ended before it did"
+
+
+@dataclass(frozen=True)
+class Session:
+    """A row of `schema.sessions`."""
+
+    id: int
+    started: str
+    finished: str | None
+    outcome: str
+    version: int | None
+    message: str
 
 
 def begin(connection: Connection) -> int:
     """Call this with the session lock held: any session that is still marked as running has then lost its process."""
-    connection.execute(update(sessions).where(sessions.c.outcome == "running").values(_DEAD))
+    connection.execute(update(sessions).where(sessions.c.outcome == "running").values(outcome=_DEAD, message=_WHY))
     return int(connection.execute(insert(sessions).values(outcome="running").returning(sessions.c.id)).scalar_one())
 
 
@@ -20,7 +33,8 @@ def finish(connection: Connection, session: int, outcome: str, message: str, ver
     connection.execute(running.values(finished=now(), outcome=outcome, message=message, version=version))
 
 
-def latest(connection: Connection, count: int, alive: bool = True) -> list[dict[str, Any]]:
+def latest(connection: Connection, count: int, alive: bool = True) -> list[Session]:
     """Oldest first. Unless a learner is `alive`, one that is marked as running is shown as `begin` will mark it."""
     rows = connection.execute(select(sessions).order_by(sessions.c.id.desc()).limit(count)).all()
-    return [row._asdict() | (_DEAD if row.outcome == "running" and not alive else {}) for row in reversed(rows)]
+    found = [Session(*row) for row in reversed(rows)]
+    return [one if alive or one.outcome != "running" else replace(one, outcome=_DEAD, message=_WHY) for one in found]

@@ -5,10 +5,10 @@ import re
 from sqlalchemy import Connection, delete, insert, select
 
 from apfsba.errors import InputError, excerpt
+from apfsba.storage import pointers
 from apfsba.storage.schema import tags
 
 _NAME = re.compile(r"[^\W\d_][\w.-]{0,63}")
-_RESERVED = ("head", "active")
 
 
 def find(connection: Connection, name: str) -> int | None:
@@ -23,7 +23,7 @@ def by_version(connection: Connection) -> dict[int, list[str]]:
 
 
 def put(connection: Connection, name: str, version: int) -> None:
-    if not _NAME.fullmatch(name) or name in _RESERVED:
+    if not _NAME.fullmatch(name) or name in pointers.NAMES:
         raise InputError(
             f"{excerpt(name)} cannot be a tag: use up to 64 letters, digits, dots, dashes and underscores, "
             "beginning with a letter, and neither head nor active"

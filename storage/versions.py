@@ -7,14 +7,16 @@ from sqlalchemy import CTE, ColumnElement, Connection, cast, func, insert, selec
 
 from apfsba.automaton.settings import PAPER_POLICIES, Settings
 from apfsba.errors import excerpt
+from apfsba.records import as_dict
 from apfsba.storage import checksums, pointers, tags
 from apfsba.storage.errors import UnknownVersionError, damaged, damaged_version
+from apfsba.storage.provenance import Provenance, Tally
 from apfsba.storage.schema import tasks, versions
 from apfsba.tasks.file import parse_task
 from apfsba.tasks.task import Task
 
 Name = int | str | None
-"""A version's number or tag, or None for the active one."""
+"""A version's number or tag, `active` or `head`, or None for the active one."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,37 @@ class Version:
     states: int
     edges: int
     simulated: int
-    provenance: dict[str, Any]
-    users: dict[str, dict[str, Any]]
+    provenance: Provenance
+    users: dict[str, Tally]  # By the name of each group of users.
+
+    @property
+    def judged_by(self) -> str:
+        """The group of users that decides on promotion."""
+        return "validation" if "validation" in self.users else "train"
 
     @property
     def policies(self) -> tuple[str, ...]:
         """The configurations for the versions that follow. The default set of release 0.1.0 gives way to today's."""
-        listed = tuple(self.provenance["policies"])
+        listed = tuple(self.provenance.policies)
         was_default = self.settings.settled is None and listed == (*PAPER_POLICIES, "plan")
         return self.settings.policies if was_default and not self.settings.paper else listed
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A version in short."""
+
+    version: int
+    active: bool
+    head: bool
+    tags: list[str]
+    parent: int | None
+    kind: str
+    created: str
+    policy: str
+    states: int
+    edges: int
+    simulated: int
 
 
 def _read(connection: Connection, number: int) -> Version | None:
@@ -55,15 +79,21 @@ def _read(connection: Connection, number: int) -> Version | None:
     row = connection.execute(select(versions).where(versions.c.id == number)).one()
     # Release 0.1.0 had no `settled`, and its versions keep their answers.
     values: dict[str, Any] = {**row._asdict(), "settings": Settings(**{"settled": None} | row.settings)}
-    values["provenance"] = values.pop("making")
+    values["provenance"] = Provenance.from_stored(values.pop("making"))
+    values["users"] = {group: Tally.from_stored(tally) for group, tally in row.users.items()}
     del values["seal"]
     return Version(**values)
 
 
-def add(connection: Connection, root: int | None, provenance: dict[str, Any], **columns: Any) -> Version:
+def add(
+    connection: Connection, root: int | None, kind: str, provenance: Provenance, users: dict[str, Tally], **columns: Any
+) -> Version:
     """Store a version's row. With no `root` it begins a line."""
-    added = insert(versions).values(root=0, seal="", making=provenance, **columns).returning(versions.c.id)
-    number = connection.execute(added).scalar_one()
+    tallies = {group: as_dict(tally) for group, tally in users.items()}
+    added = insert(versions).values(
+        root=0, seal="", kind=kind, making=provenance.to_stored(kind), users=tallies, **columns
+    )
+    number = connection.execute(added.returning(versions.c.id)).scalar_one()
     change = update(versions).where(versions.c.id == number)
     connection.execute(change.values(root=root or number))
     connection.execute(change.values(seal=checksums.of_row(connection, number)))
@@ -71,8 +101,10 @@ def add(connection: Connection, root: int | None, provenance: dict[str, Any], **
 
 
 def get(connection: Connection, name: Name = None) -> Version:
-    """The version with this number or tag; by default the active one."""
-    text = str(pointers.read(connection).active if name is None else name)
+    """The version with this name; by default the active one."""
+    text = "active" if name is None else str(name)
+    if text in pointers.NAMES:
+        text = str(getattr(pointers.read(connection), text))
     is_number = text.isdecimal() and len(text) < 19
     number = int(text) if is_number else tags.find(connection, text)
     if number and (found := _read(connection, number)):
@@ -90,16 +122,16 @@ def chosen(connection: Connection, numbers: list[int]) -> list[Version]:
     return [found for number in sorted(set(numbers)) if (found := _read(connection, number))]
 
 
-def listing(connection: Connection, last: int | None = None) -> list[dict[str, Any]]:
+def listing(connection: Connection, last: int | None = None) -> list[Listed]:
     """A short record of every version, or of the last few, oldest first."""
-    at, named = pointers.read(connection), tags.by_version(connection)
+    at = pointers.read(connection)
+    tagged = tags.by_version(connection)
     keys = ("parent", "kind", "created", "policy", "states", "edges", "simulated")
     # Damaged versions are listed too, since the list is where a user finds one to roll back to.
     columns = (cast(versions.c[key], versions.c[key].type) for key in keys)
     query = select(versions.c.id, *columns).order_by(versions.c.id.desc()).limit(last)
     return [
-        {"version": number, "active": number == at.active, "head": number == at.head, "tags": named.get(number, [])}
-        | dict(zip(keys, rest, strict=True))
+        Listed(number, number == at.active, number == at.head, tagged.get(number, []), *rest)
         for number, *rest in reversed(connection.execute(query).all())
     ]
 

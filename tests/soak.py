@@ -116,8 +116,8 @@ class Soak:
         assert faults(self.database) == []
         assert exports(self.database) == self.exports
         assert self.stored() == self.names
-        counts = control.list_dialogues(self.database, None, None, 0)["counts"]
-        model = models.open_version(self.database, control.status(self.database)["head"])[1]
+        counts = control.list_dialogues(self.database, None, None, 0).counts
+        model = models.open_version(self.database, control.status(self.database).head)[1]
         assert model.manager.dialogues()[0] == counts["merged"]
         assert model.user.dialogues()[0] == counts["merged"] + counts["failed the gate"]
 
@@ -125,7 +125,7 @@ class Soak:
         now = exports(self.database)
         added = now.keys() - self.exports.keys()
         assert added == {acknowledged["version"]} if acknowledged else len(added) <= 1
-        assert not added or {control.status(self.database)["head"]} == added
+        assert not added or {control.status(self.database).head} == added
         self.exports |= {number: now[number] for number in added}
         return bool(added)
 
@@ -145,7 +145,7 @@ class Soak:
         calls = self.new_calls(10)
         acknowledged, names = self.run("ingest", "ingest", write("more.jsonl", calls)), {one.id for one in calls}
         done = bool(acknowledged or names & self.stored())
-        assert ingestion.ingest(self.database, calls)["duplicates"] == len(calls) * done  # As a user would try again.
+        assert ingestion.ingest(self.database, calls).duplicates == len(calls) * done  # As a user would try again.
         self.names |= names
         return done
 
@@ -163,13 +163,13 @@ class Soak:
         acknowledged = self.run("rollback", "rollback", target)
         after = control.status(self.database)
         done = bool(acknowledged) or after != before
-        assert not done or (after["head"], after["active"], after["pinned"]) == (target, target, True)
-        control.move(self.database, after["head"], rollback=False)
+        assert not done or (after.head, after.active, after.pinned) == (target, target, True)
+        control.move(self.database, after.head, rollback=False)
         return done
 
     def prune(self):
         upkeep.tag(self.database, "kept", self.random.choice(list(self.exports)))
-        going = set(upkeep.prune(self.database)["removed"])
+        going = set(upkeep.prune(self.database).removed)
         acknowledged = self.run("prune", "prune", "--yes")
         done = bool(acknowledged or going - set(column(self.database.path, "SELECT id FROM versions")))
         self.exports = {number: digest for number, digest in self.exports.items() if not (done and number in going)}
@@ -184,7 +184,7 @@ class Soak:
         if done:
             self.names.remove(name)
             upkeep.tag(self.database, "kept", None)
-            for number in upkeep.prune(self.database, confirmed=True)["removed"]:
+            for number in upkeep.prune(self.database, confirmed=True).removed:
                 del self.exports[number]
         return done
 

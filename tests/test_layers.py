@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = (
-    {"errors", "limits", "progress"},
+    {"errors", "limits", "progress", "records", "figures"},
     {"corpus"},
     {"tasks"},
     {"automaton"},

@@ -87,7 +87,7 @@ def explain(args: Namespace) -> None:
     """
     from apfsba.cli.views import explanation
 
-    show(args, _so_far(args).explain(), explanation.decision)
+    show(args, _so_far(args).explanation(), explanation.decision)
 
 
 def _so_far(args: Namespace) -> "Conversation":

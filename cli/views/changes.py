@@ -1,38 +1,42 @@
 """What a command that changed the database says about it."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from apfsba.cli.views.parts import View, count, line
 
+if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
+    from apfsba.daemon.ingestion import Ingested
+    from apfsba.operations.control import Moved
+    from apfsba.operations.init import Initialised
+    from apfsba.operations.learning import Learned
 
-def init(result: dict[str, Any]) -> View:
-    roles = ", ".join(f"{amount:,} {role}" for role, amount in result["roles"].items())
-    yield line(f"Read {count(result['dialogues'], 'dialogue')} with {count(result['turns'], 'turn')}: {roles}.")
-    if result["duplicates"]:
-        yield line(f"Left out {count(result['duplicates'], 'duplicate')}.")
+
+def init(result: Initialised) -> View:
+    roles = ", ".join(f"{amount:,} {role}" for role, amount in result.roles.items())
+    yield line(f"Read {count(result.dialogues, 'dialogue')} with {count(result.turns, 'turn')}: {roles}.")
+    if result.duplicates:
+        yield line(f"Left out {count(result.duplicates, 'duplicate')}.")
     yield from _split(result)
-    if failures := result["labelled_failures"]:
+    if failures := result.labelled_failures:
         yield line(f"Kept {count(failures, 'dialogue')} from the manager, as labelled failures.")
-    yield line(
-        f"Version 1 has {result['states']:,} states and {result['edges']:,} edges, and serves {result['policy']}."
-    )
+    yield line(f"Version 1 has {result.states:,} states and {result.edges:,} edges, and serves {result.policy}.")
     yield line("Next: `apfsba report --version 1`, then `apfsba learn` or `apfsba daemon`.", "dim")
 
 
-def ingest(result: dict[str, Any]) -> View:
-    where = f" as import {result['import']}" if result["import"] else ""
-    yield line(
-        f"Queued {count(result['queued'], 'dialogue')}{where}; {count(result['duplicates'], 'duplicate')} left out."
-    )
-    if result["restored"]:
-        yield line(f"Restored the values of {count(result['restored'], 'stored dialogue')}.")
+def ingest(result: Ingested) -> View:
+    where = f" as import {result.import_id}" if result.import_id else ""
+    yield line(f"Queued {count(result.queued, 'dialogue')}{where}; {count(result.duplicates, 'duplicate')} left out.")
+    if result.restored:
+        yield line(f"Restored the values of {count(result.restored, 'stored dialogue')}.")
     yield from _split(result)
 
 
-def _split(result: dict[str, Any]) -> View:
-    if kept := result["kept_for_training"]:
+def _split(result: Initialised | Ingested) -> View:
+    if kept := result.kept_for_training:
         yield line(f"Training keeps {count(kept, 'more dialogue')}, or some user acts would have no example.")
-    if unlearned := result["unlearned_acts"]:
+    if unlearned := result.unlearned_acts:
         yield line(
             f"Training has no example of {count(unlearned, 'user act')}: so many occur only once that keeping them "
             "would leave little to hold out. If each is a request to learn, give the dialogues the role train.",
@@ -40,16 +44,16 @@ def _split(result: dict[str, Any]) -> View:
         )
 
 
-def learn(result: dict[str, Any]) -> View:
-    for session in result["sessions"]:
-        yield line(session["summary"])
+def learn(result: Learned) -> View:
+    for session in result.sessions:
+        yield line(session.summary)
 
 
-def move(result: dict[str, Any]) -> View:
-    yield line(f"Version {result['active']} is now active and head; version {result['previous']} was active.")
-    if result["pinned"]:
+def move(result: Moved) -> View:
+    yield line(f"Version {result.active} is now active and head; version {result.previous} was active.")
+    if result.pinned:
         yield line("It stays active until `apfsba promote`.")
-    if result["set_aside"]:
+    if result.set_aside:
         yield line(
-            f"{count(result['set_aside'], 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."
+            f"{count(result.set_aside, 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."
         )

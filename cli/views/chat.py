@@ -1,13 +1,13 @@
 """The lines of a chat."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich.text import Text
 
 from apfsba.cli.views.explanation import REASONS
 from apfsba.cli.views.parts import View, acts, add_row, line, percent, table
 from apfsba.corpus.acts import canonical, parse_act
+from apfsba.serving.conversation import Reply
 
 _COMMANDS = {
     "inform(day=Monday), affirm": "say these acts; a slip is matched to a known act",
@@ -47,12 +47,12 @@ def heard(typed: str, said: Sequence[str], known: Sequence[str]) -> View:
             yield line("  The manager takes acts, not sentences; ? lists those that it knows.", "yellow")
 
 
-def reply(decision: dict[str, Any]) -> View:
-    remarks = [f"smoothed over {decision['distance']:g}"] if decision["smoothed"] else []
-    remarks += [REASONS[decision["reason"]]] if decision["reason"] != "policy" else []
-    said = turn("system", None if decision["end"] else decision["acts"])
+def reply(decision: Reply) -> View:
+    remarks = [f"smoothed over {decision.distance:g}"] if decision.smoothed else []
+    remarks += [REASONS[decision.reason]] if decision.reason != "policy" else []
+    said = turn("system", None if decision.end else decision.acts)
     yield said + line(f"  ({'; '.join(remarks)})", "dim") if remarks else said
-    if decision["end"]:
+    if decision.end:
         yield line("The dialogue is over. Type why, submit, new or quit.", "dim")
 
 

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from apfsba.cli.output import plain
 from apfsba.cli.views.parts import NONE, percent
+from apfsba.operations.inspection import Graph
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 _LINES, _LINE_CHARACTERS = 12, 80  # Of a label.
@@ -13,29 +13,30 @@ _SHAPES = {"system": "filled", "user": "filled,rounded"}
 _COLOURS = {"system": "#dbe9f6", "user": "#fdf0d5"}
 
 
-def graph(result: dict[str, Any]) -> Iterator[str]:
+def graph(result: Graph) -> Iterator[str]:
+    backbone = result.backbone
     title = [
-        f"Version {result['version']}, {result['model']} model, task {result['task']}",
-        f"{len(result['edges']):,} of {result['all_edges']:,} edges, with {percent(result['share'])} of the counts",
+        f"Version {result.version}, {result.model} model, task {result.task}",
+        f"{len(backbone.edges):,} of {backbone.all_edges:,} edges, with {percent(backbone.share)} of the counts",
         "Boxes list attributes. Blue: system's turn. Yellow: user's. Double: task done.",
     ]
     yield "digraph apfsba {"
     yield f'  graph [label={_label(title)}, labelloc=t, fontname="Helvetica", fontsize=12, ranksep=0.25];'
     yield '  node [shape=box, fontname="Helvetica", fontsize=9, height=0.25];'
     yield '  edge [fontname="Helvetica", fontsize=10, color="#777777", arrowsize=0.7];'
-    for i, state in enumerate(result["states"]):
-        label = _label(textwrap.wrap(", ".join(state["attributes"]) or NONE, 36) if i else ["start"])
-        look = f'style="{_SHAPES[state["turn"]]}", fillcolor="{_COLOURS[state["turn"]]}"'
-        yield f"  s{i} [label={label}, {look}, peripheries={1 + state['completed']}];"
-    most = max(edge["count"] for edge in result["edges"])
-    for edge in result["edges"]:
-        source, target = f"s{edge['source']}", f"s{edge['target']}"
-        if edge["target"] is None:
-            target = f"end{edge['source']}"
+    for i, node in enumerate(backbone.states):
+        label = _label(textwrap.wrap(", ".join(node.state.attributes) or NONE, 36) if i else ["start"])
+        look = f'style="{_SHAPES[node.state.turn]}", fillcolor="{_COLOURS[node.state.turn]}"'
+        yield f"  s{i} [label={label}, {look}, peripheries={1 + node.completed}];"
+    most = max(edge.count for edge in backbone.edges)
+    for edge in backbone.edges:
+        source, target = f"s{edge.source}", f"s{edge.target}"
+        if edge.target is None:
+            target = f"end{edge.source}"
             yield f'  {target} [label="end", shape=plaintext];'
-        said = [] if edge["acts"] is None else edge["acts"] or ["<silence>"]
-        label = _label(said, f"{edge['count']:,} ({edge['probability']:.0%})")
-        yield f"  {source} -> {target} [label={label}, penwidth={0.6 + 3 * edge['count'] / most:.1f}];"
+        said = () if edge.acts is None else edge.acts or ("<silence>",)
+        label = _label(said, f"{edge.count:,} ({edge.probability:.0%})")
+        yield f"  {source} -> {target} [label={label}, penwidth={0.6 + 3 * edge.count / most:.1f}];"
     yield "}"
 
 

@@ -1,7 +1,6 @@
 """The pieces that views are made of."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from rich import box
 from rich.console import RenderableType
@@ -9,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from apfsba.cli.output import plain
+from apfsba.figures import Headline
 
 View = Iterator[RenderableType]
-Record = dict[str, Any]
 USER_NAMES = {"train": "training", "validation": "validation", "test": "test"}
 NONE = "–"
 
@@ -48,10 +47,10 @@ def span(interval: Sequence[float], scale: float = 1, sign: str = "") -> str:
     return f"{low} to {high}" if sign else f"{low}–{high}"
 
 
-def with_intervals(figures: Record) -> tuple[str, str, str, str]:
+def with_intervals(figures: Headline) -> tuple[str, str, str, str]:
     """The cells of TC, its interval, ADL and its interval."""
-    tc, adl = percent(figures["tc"]), f"{figures['adl']:.1f}"
-    return tc, span(figures["tc_interval"], 100), adl, span(figures["adl_interval"])
+    tc, adl = percent(figures.tc), f"{figures.adl:.1f}"
+    return tc, span(figures.tc_interval, 100), adl, span(figures.adl_interval)
 
 
 def count(amount: int, noun: str) -> str:

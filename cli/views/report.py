@@ -1,15 +1,18 @@
 """TC and ADL: across versions, for one version, and for one evaluation."""
 
+from __future__ import annotations
+
 import shlex
+from collections.abc import Iterable
 from itertools import groupby, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from apfsba.cli.views.parts import (
     NONE,
     USER_NAMES,
-    Record,
     View,
     add_row,
     count,
@@ -20,175 +23,191 @@ from apfsba.cli.views.parts import (
     table,
     with_intervals,
 )
+from apfsba.figures import Headline, RealFigures, Result
+from apfsba.operations.reports import ComparedResult, ParentFigures, Report, Row, Summary
+from apfsba.policies.names import name_of
+from apfsba.storage.provenance import Following
+
+if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
+    from apfsba.operations.measurement import Evaluated
 
 _BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
 
 
-def _find(record: Record, policy: str, users: str) -> Record | None:
-    return next((one for one in record["results"] if (one["policy"], one["users"]) == (policy, users)), None)
+def _find(results: Iterable[Result], policy: str, users: str) -> Result | None:
+    return next((one for one in results if (one.policy, one.users) == (policy, users)), None)
 
 
-def _pair(figures: Record | None) -> tuple[str, str]:
-    return (percent(figures["tc"]), f"{figures['adl']:.1f}") if figures else (NONE, NONE)
+def _pair(figures: Headline | RealFigures | ParentFigures | None) -> tuple[str, str]:
+    return (percent(figures.tc), f"{figures.adl:.1f}") if figures else (NONE, NONE)
 
 
-def _basis(record: Record, users: str) -> object:
+def _basis(row: Summary[Result], users: str) -> object:
     """What a figure was measured on. Figures are comparable only if this is equal."""
-    found = _find(record, record["policy"], users)
-    return found and (record["task_id"], found["user_set"], found["seed"], found["dialogues"])
+    found = _find(row.results, row.policy, users)
+    return found and (row.task_id, found.basis)
 
 
-def _all_logged(report: Record) -> Text:
+def _all_logged(report: Report) -> Text:
     """The real figure beside the simulated ones. Versions that release 0.1.0 made were not judged by labels."""
-    groups = report["logged"].values()
-    calls = sum(one["calls"] for one in groups)
-    tc = sum(one["tc"] * one["calls"] for one in groups) / calls
-    judge = "success labels or else the rule" if "rule" in report["making"] else "the rule"
+    groups = report.logged.values()
+    dialogues = sum(one.dialogues for one in groups)
+    tc = sum(one.tc * one.dialogues for one in groups) / dialogues
+    judge = "success labels or else the rule" if report.provenance.rule else "the rule"
     return line(f"All logged calls {percent(tc)}: real TC, by {judge}.", "dim")
 
 
-def history(report: Record) -> View:
-    rows, groups = report["history"], [name for name in USER_NAMES if name in report["logged"]]
-    yield line(f"Task {report['task']}: simulated task completion (TC) and dialogue length (ADL)", "bold")
+def history(report: Report) -> View:
+    summary = report.summary
+    rows = report.history
+    groups = [name for name in USER_NAMES if name in report.logged]
+    yield line(f"Task {summary.task}: simulated task completion (TC) and dialogue length (ADL)", "bold")
     headers = [header for name in groups for header in (f"{USER_NAMES[name]}\nTC", "ADL")]
     shown = table("version", "serves", *headers, left=2)
-    add_row(
-        shown, "logged calls", "", *(cell for name in groups for cell in _pair(report["logged"][name])), style="dim"
-    )
+    add_row(shown, "logged calls", "", *(cell for name in groups for cell in _pair(report.logged[name])), style="dim")
     marked = False
     for before, row in pairwise([rows[0], *rows]):
-        if before["task_id"] != row["task_id"]:
+        if before.task_id != row.task_id:
             shown.add_section()
         cells: list[str] = []
         for name in groups:
-            tc, adl = _pair(_find(row, row["policy"], name))
+            found = _find(row.results, row.policy, name)
+            tc, adl = _pair(found.figures if found else None)
             changed = _basis(row, name) != _basis(before, name)
-            cells, marked = [*cells, "*" * changed + tc, adl], marked or changed
-        label = f"{row['version']}" + (" active" if row["active"] else " head" if row["head"] else "")
-        add_row(shown, label, row["policy"].partition(":")[0], *cells, style="bold green" if row["active"] else None)
+            cells += ["*" * changed + tc, adl]
+            marked |= changed
+        label = f"{row.version}" + (" active" if row.active else " head" if row.head else "")
+        add_row(shown, label, name_of(row.policy), *cells, style="bold green" if row.active else None)
     yield shown
     yield _all_logged(report)
     if marked:
         yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
     for before, row in pairwise(rows):
-        if before["task_id"] != row["task_id"]:
-            yield line(f"Version {row['version']} has another task than version {before['version']}.", "yellow")
-    yield from _curves(rows, groups)
-    yield heading(f"Version {report['version']} is active, and serves {report['policy']}")
+        if before.task_id != row.task_id:
+            yield line(f"Version {row.version} has another task than version {before.version}.", "yellow")
+    yield from _curves(rows, groups, report.baseline)
+    yield heading(f"Version {summary.version} is active, and serves {summary.policy}")
     for name in groups:
-        if found := _find(report, report["policy"], name):
-            interval, calls = span(found["tc_interval"], 100), count(found["calls"], "logged call")
+        if found := _find((one.result for one in summary.results), summary.policy, name):
+            interval = span(found.figures.tc_interval, 100)
+            logged = count(found.logged_dialogues, "logged call")
             yield line(
-                f"{USER_NAMES[name]:<11} simulated TC {percent(found['tc']):>6}, 95% interval {interval}, {calls}"
+                f"{USER_NAMES[name]:<11} simulated TC {percent(found.figures.tc):>6}, 95% interval {interval}, {logged}"
             )
     yield from _caveats(report)
     yield from _live(rows)
 
 
-def _curves(rows: list[Record], groups: list[str]) -> View:
-    """MP's TC over the latest run of versions that were measured alike."""
+def _curves(rows: list[Summary[Result]], groups: list[str], baseline: str) -> View:
+    """The baseline's TC over the latest run of versions that were measured alike."""
     curves = {}
     for name in groups:
         alike = [row for row in rows if _basis(row, name) == _basis(rows[-1], name)]
-        points = [(row["version"], found["tc"]) for row in alike if (found := _find(row, "mp", name))]
+        points = [(row.version, found.figures.tc) for row in alike if (found := _find(row.results, baseline, name))]
         if len(points) > 1:
             curves[name] = [points[round(i * (len(points) - 1) / (_CURVE_WIDTH - 1))] for i in range(_CURVE_WIDTH)]
     if curves:
-        yield heading("Learning curve: simulated TC of the policy mp")
+        yield heading(f"Learning curve: simulated TC of the policy {baseline}")
     for name, points in curves.items():
-        (first, start), (last, end), values = points[0], points[-1], [tc for _, tc in points]
-        low, height = min(values), max(max(values) - min(values), 0.02)
+        first, start = points[0]
+        last, end = points[-1]
+        values = [tc for _, tc in points]
+        low = min(values)
+        height = max(max(values) - low, 0.02)
         bars = "".join(_BARS[round((tc - low) / height * (len(_BARS) - 1))] for tc in values)
         before, after = f"{USER_NAMES[name]:<11}{percent(start):>6} ", f" {percent(end):>6}  v{first} to v{last}"
         yield Text.assemble(before, (bars, "cyan"), after)
 
 
-def rule_warnings(report: Record) -> View:
-    if not any(logged["tc"] for logged in report["logged"].values()):
+def rule_warnings(report: Report) -> View:
+    if not any(logged.tc for logged in report.logged.values()):
         yield line("No logged dialogue passes this task. `apfsba task check` shows why.", "yellow")
-    for warning in report["warnings"]:
+    for warning in report.warnings:
         yield line(f"{warning[0].upper()}{warning[1:]}.", "yellow")
 
 
-def following(found: Record | None) -> View:
+def following(found: Following | None, served: str) -> View:
     """Why the automaton is served, or is not."""
     if not found:
         return
     figures = (
-        f"The automaton says what the logs said in {percent(found['automaton'])} of {found['turns']:,} held-out turns, "
-        f"and the network in {percent(found['network'])}"
+        f"The automaton says what the logs said in {percent(found.automaton)} of {found.turns:,} held-out turns, "
+        f"and the network in {percent(found.network)}"
     )
-    if found["well_enough"]:
+    if found.well_enough:
         yield line(f"{figures}.", "dim")
     else:
-        yield line(f"{figures}, so imitate is served. Its choices cannot be traced to counts.", "yellow")
+        yield line(f"{figures}, so {served} is served. Its choices cannot be traced to counts.", "yellow")
 
 
-def _caveats(report: Record) -> View:
+def _caveats(report: Report) -> View:
     yield from rule_warnings(report)
-    yield from following(report["making"].get("following"))
-    if report["simulated"] and report["policy"].startswith(("plan", "imitate")):
+    yield from following(report.provenance.following, report.summary.policy)
+    if report.summary.simulated and report.from_logs_alone:
         yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
-    if report["judged_by"] == "train":
+    if report.judged_by == "train":
         yield line("There are no validation dialogues, so the training users stand in for them.", "yellow")
 
 
-def _live(rows: list[Record]) -> View:
-    if served := [row for row in rows if row["live"]]:
+def _live(rows: Iterable[Summary[Row]]) -> View:
+    if served := {row.version: row.live for row in rows if row.live}:
         yield heading("Live dialogues, by the version that served them")
         shown = table("version", "dialogues", "TC", "ADL")
-        for row in served:
-            add_row(shown, row["version"], f"{row['live']['calls']:,}", *_pair(row["live"]))
+        for number, live in served.items():
+            add_row(shown, number, f"{live.dialogues:,}", *_pair(live))
         yield shown
 
 
-def version(report: Record) -> View:
-    marks = "".join(f", {name}" for name in ("active", "head") if report[name])
-    origin = f"From version {report['parent']} by {report['kind']}" if report["parent"] else f"Made by {report['kind']}"
-    yield line(f"Version {report['version']} of task {report['task']}{marks}; serves {report['policy']}", "bold")
+def version(report: Report) -> View:
+    summary = report.summary
+    marks = ", active" * summary.active + ", head" * summary.head
+    origin = f"From version {summary.parent} by {summary.kind}" if summary.parent else f"Made by {summary.kind}"
+    yield line(f"Version {summary.version} of task {summary.task}{marks}; serves {summary.policy}", "bold")
     yield line(
-        f"{origin}: {report['states']:,} states, {report['edges']:,} edges, {report['simulated']:,} simulated dialogues"
+        f"{origin}: {summary.states:,} states, {summary.edges:,} edges, {summary.simulated:,} simulated dialogues"
     )
-    if "reason" in report["making"]:
-        yield line(f"{'Promoted' if report['making']['promoted'] else 'Not promoted'}: {report['making']['reason']}")
-    results = sorted(report["results"], key=lambda one: list(USER_NAMES).index(one["users"]))
-    for name, found in groupby(results, lambda one: one["users"]):
-        yield from _group(list(found), report["policy"], report["logged"][name], bool(report["parent"]))
-    if report["parent"] and not all(one["parent"] for one in results):
+    if session := report.provenance.session:
+        yield line(f"{'Promoted' if session.promoted else 'Not promoted'}: {session.reason}")
+    results = sorted(summary.results, key=lambda one: list(USER_NAMES).index(one.result.users))
+    for name, found in groupby(results, lambda one: one.result.users):
+        yield from _group(list(found), summary.policy, report.logged[name], bool(summary.parent))
+    if summary.parent and not all(one.parent for one in results):
         yield line(f"{NONE} The parent was not measured with this task, policy, calls and number of dialogues.", "dim")
-    if report["parent_policy"] not in (None, report["policy"]):
+    if report.parent_policy not in (None, summary.policy):
         yield line(
-            f"The parent's figures are for each row's policy. It serves {report['parent_policy']}, "
+            f"The parent's figures are for each row's policy. It serves {report.parent_policy}, "
             "which is what a session and `apfsba diff` compare with.",
             "dim",
         )
     yield _all_logged(report)
     yield from _caveats(report)
-    yield from _live([report])
+    yield from _live([summary])
 
 
-def evaluation(result: Record) -> View:
-    first = result["results"][0]
+def evaluation(result: Evaluated) -> View:
+    first = result.results[0]
     yield line(
-        f"Version {result['version']}, {count(first['dialogues'], 'simulated dialogue')}, seed {first['seed']}", "bold"
+        f"Version {result.version}, {count(first.figures.dialogues, 'simulated dialogue')}, seed {first.seed}", "bold"
     )
-    yield from _group(result["results"], first["policy"])
+    yield from _group([ComparedResult(one, None) for one in result.results], first.policy)
 
 
-def _group(results: list[Record], chosen: str, logged: Record | None = None, parent: bool = False) -> View:
-    users, calls = USER_NAMES[results[0]["users"]].capitalize(), count(results[0]["calls"], "logged call")
-    yield heading(f"{users} users, simulated from {calls}")
+def _group(rows: list[ComparedResult], chosen: str, logged: RealFigures | None = None, parent: bool = False) -> View:
+    first = rows[0].result
+    users = USER_NAMES[first.users].capitalize()
+    yield heading(f"{users} users, simulated from {count(first.logged_dialogues, 'logged call')}")
     shown = table("policy", "simulated\nTC", "95%", "ADL", "95%", *(("parent TC", "ADL") if parent else ()))
     if logged:
-        add_row(shown, "logged calls", percent(logged["tc"]), "", f"{logged['adl']:.1f}", style="dim")
-    for one in results:
-        style = "bold" if logged and one["policy"] == chosen else None
-        add_row(shown, one["policy"], *with_intervals(one), *(_pair(one["parent"]) if parent else ()), style=style)
+        add_row(shown, "logged calls", percent(logged.tc), "", f"{logged.adl:.1f}", style="dim")
+    for row in rows:
+        style = "bold" if logged and row.result.policy == chosen else None
+        beside = _pair(row.parent) if parent else ()
+        add_row(shown, row.result.policy, *with_intervals(row.result.figures), *beside, style=style)
     yield shown
-    failures = next(one["failures"] for one in results if one["policy"] == chosen)
-    for kind, label in (("ended_by", f"Failures of {chosen}, ended by"), ("unmet", "Unmet conditions")):
-        if shares := list(failures[kind].items())[:5]:
+    failures = next(row.result.figures.failures for row in rows if row.result.policy == chosen)
+    for causes, label in ((failures.ended_by, f"Failures of {chosen}, ended by"), (failures.unmet, "Unmet conditions")):
+        if shares := list(causes.items())[:5]:
             yield line(f"{label}: " + ", ".join(f"{name} {_rare(share)}" for name, share in shares), "dim")
 
 
@@ -196,8 +215,8 @@ def _rare(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else percent(share)
 
 
-def next_steps(report: Record, program: str, path: Path) -> View:
+def next_steps(report: Report, program: str, path: Path) -> View:
     yield heading("These calls are synthetic. Try next:")
-    for command in (f"report --version {report['version']}", "simulate", "chat", "rollback 1"):
+    for command in (f"report --version {report.summary.version}", "simulate", "chat", "rollback 1"):
         yield line(f"  {shlex.quote(program)} {command} --db {shlex.quote(str(path))}")
     yield line(f"  {shlex.quote(program)} task draft YOUR-LOGS.csv")

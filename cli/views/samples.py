@@ -6,10 +6,12 @@ from rich.table import Table
 from rich.text import Text
 
 from apfsba.cli.output import plain
-from apfsba.cli.views.parts import USER_NAMES, Record, View, acts, add_row, count, line
+from apfsba.cli.views.parts import USER_NAMES, View, acts, add_row, count, line
+from apfsba.evaluation.samples import SampleTurn
+from apfsba.operations.inspection import Simulation
 
 
-def transcript(turns: Iterable[tuple[str, Iterable[str], str]]) -> Table:
+def transcript(turns: Iterable[tuple[str, Iterable[str] | None, str]]) -> Table:
     """Each turn's speaker, acts and remark. Long turns wrap under themselves."""
     shown = Table.grid(padding=(0, 1))
     shown.add_column(no_wrap=True)
@@ -20,21 +22,21 @@ def transcript(turns: Iterable[tuple[str, Iterable[str], str]]) -> Table:
     return shown
 
 
-def simulation(result: Record) -> View:
-    users = f"simulated {USER_NAMES[result['users']]} users"
-    yield line(f"Version {result['version']} with {result['policy']} and {users}, seed {result['seed']}", "bold")
-    if result["failures"]:
-        yield line(f"{result['failed']:,} of {count(result['simulated'], 'dialogue')} failed.")
-    for one in result["dialogues"]:
-        verdict, style = ("success", "bold green") if one["success"] else ("failure", "bold red")
-        ending = f"{count(one['length'], 'turn')}, ended by the {one['ended_by']}"
-        yield Text(f"\nDialogue {one['number']:,}: {verdict} in {ending}", style)
-        yield transcript((turn["speaker"], turn["acts"], _remark(turn)) for turn in one["turns"])
-        if one["unmet"]:
-            yield line(f"  Unmet: {', '.join(one['unmet'])}", "red")
+def simulation(result: Simulation) -> View:
+    users = f"simulated {USER_NAMES[result.users]} users"
+    yield line(f"Version {result.version} with {result.policy} and {users}, seed {result.seed}", "bold")
+    if result.failures:
+        yield line(f"{result.samples.failed:,} of {count(result.samples.simulated, 'dialogue')} failed.")
+    for one in result.samples.dialogues:
+        verdict, style = ("success", "bold green") if one.success else ("failure", "bold red")
+        ending = f"{count(one.length, 'turn')}, ended by the {one.ended_by}"
+        yield Text(f"\nDialogue {one.number:,}: {verdict} in {ending}", style)
+        yield transcript((turn.speaker, turn.acts, _remark(turn)) for turn in one.turns)
+        if one.unmet:
+            yield line(f"  Unmet: {', '.join(one.unmet)}", "red")
 
 
-def _remark(turn: Record) -> str:
-    source = ["backend"] if turn["backend"] else [f"unseen state, G={turn['distance']:g}"] if turn["distance"] else []
-    changes = " ".join([*(f"+{name}" for name in turn["set"]), *(f"-{name}" for name in turn["cleared"])])
+def _remark(turn: SampleTurn) -> str:
+    source = ["backend"] if turn.backend else [f"unseen state, G={turn.distance:g}"] if turn.distance else []
+    changes = " ".join([*(f"+{name}" for name in turn.set), *(f"-{name}" for name in turn.cleared)])
     return "; ".join(filter(None, [*source, changes]))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 from apfsba.cli.views.parts import View, add_row, count, line, table
+from apfsba.operations.upkeep import Backup, Pruned, Tagged
 
 _RUNS_SHOWN = 20
 
@@ -28,12 +28,12 @@ def _size(amount: int) -> str:
     return f"{amount / 1e6:,.1f} MB"
 
 
-def backup(result: dict[str, Any]) -> View:
-    yield line(f"Wrote {result['path']} ({_size(result['bytes'])}).")
+def backup(result: Backup) -> View:
+    yield line(f"Wrote {result.path} ({_size(result.bytes)}).")
 
 
-def tag(result: dict[str, Any]) -> View:
-    name, version, previous = result["tag"], result["version"], result["previous"]
+def tag(result: Tagged) -> View:
+    name, version, previous = result.tag, result.version, result.previous
     if version is None:
         yield line(f"Removed the tag {name} from version {previous}.")
     else:
@@ -41,20 +41,20 @@ def tag(result: dict[str, Any]) -> View:
         yield line(f"The tag {name} names version {version}{moved}.")
 
 
-def prune(result: dict[str, Any]) -> View:
+def prune(result: Pruned) -> View:
     kept = table("stays", "because it is", left=2)
-    for reasons, rows in groupby(result["kept"], lambda row: row["reasons"]):
+    for reasons, rows in groupby(result.kept, lambda row: row.reasons):
         said = ("the root of a kept line" if one == "root" else one.replace("tag ", "tagged ") for one in reasons)
-        add_row(kept, numbers([row["version"] for row in rows]), ", ".join(said))
+        add_row(kept, numbers([row.version for row in rows]), ", ".join(said))
     yield kept
-    if removed := result["removed"]:
-        verb = "Removed" if result["pruned"] else "Would remove"
+    if removed := result.removed:
+        verb = "Removed" if result.pruned else "Would remove"
         yield line(f"{verb} {count(len(removed), 'version')}: {numbers(removed)}.")
     else:
         yield line("There is no version to remove.")
-    if result["compacted"]:
-        yield line(f"The file went from {_size(result['bytes_before'])} to {_size(result['bytes'])}.")
-    elif result["pruned"]:
+    if result.compacted:
+        yield line(f"The file went from {_size(result.bytes_before)} to {_size(result.bytes)}.")
+    elif result.pruned:
         yield from not_compacted()
     elif removed:
         yield line("Nothing was changed. Add --yes to remove them; every real dialogue stays.", "dim")

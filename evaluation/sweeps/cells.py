@@ -1,4 +1,4 @@
-"""A worker's part in a sweep: the figures of a few cells, from a parcel alone."""
+"""A worker's part in a sweep: the figures of a few cells, from a snapshot alone."""
 
 import threading
 from collections.abc import Sequence
@@ -8,8 +8,9 @@ import numpy as np
 
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
-from apfsba.evaluation.simulated import Evaluation, Figures, evaluate
+from apfsba.evaluation.simulated import Evaluation, evaluate
 from apfsba.evaluation.sweeps.snapshot import Snapshot
+from apfsba.figures import Figures
 from apfsba.policies.manager import Decisions, Manager
 from apfsba.simulation.users import Users
 
@@ -36,7 +37,7 @@ class _Recorded(Manager):
         return super().decide(states, past)
 
     def stands_for(self, other: Manager) -> bool:
-        """Whether the other agrees on all that was asked, so that with the same luck it holds the same dialogues."""
+        """Whether the other agrees on all that was asked, so that with the same draws it holds the same dialogues."""
         if other.remembers or not self._asked:
             return False
         states = np.concatenate(self._asked)
@@ -45,7 +46,7 @@ class _Recorded(Manager):
 
 
 def measure(job: Job) -> tuple[str, dict[str, Figures]]:
-    """The parcel's name, and each cell's figures. A cell that decides as the one before it is not simulated again."""
+    """The snapshot's name, and each cell's figures. A cell that decides as the one before it is not simulated again."""
     model, users = _open(job.snapshot)
     found: dict[str, Figures] = {}
     latest = None

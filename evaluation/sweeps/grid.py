@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from apfsba import limits
 from apfsba.errors import InputError, excerpt
+from apfsba.policies.names import BASELINE
 from apfsba.policies.registry import POLICIES, parse_spec
 
-BASELINE = "mp"
 _AXES = {"depth", "beta"}
 
 

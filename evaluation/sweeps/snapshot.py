@@ -28,7 +28,7 @@ class Snapshot:
     sources: Ints  # (edge,) The key of the state that it leaves.
     said: Ints  # (edge,)
     counts: Ints  # (manager, user or failed; real or simulated, edge)
-    behind_manager: tuple[Ints, Ints]  # Calls, as `Dialogues.walk` takes them.
+    behind_manager: tuple[Ints, Ints]  # Dialogues, as `Dialogues.walk` takes them.
     held_out: tuple[Ints, Ints] | None
     name: str = field(default_factory=lambda: uuid4().hex)  # By which a worker knows one that it has opened.
 
@@ -63,14 +63,14 @@ class Snapshot:
         counts = np.zeros((3, 2, len(space.edges)), np.int64)
         counts[:, :, edges] = self.counts
 
-        def walk(calls: tuple[Ints, Ints]) -> Dialogues:
-            return Dialogues.walk(space, symbol[calls[0]], np.array(calls[1]))
+        def walk(dialogues: tuple[Ints, Ints]) -> Dialogues:
+            return Dialogues.walk(space, symbol[dialogues[0]], np.array(dialogues[1]))
 
         manager, user, failed = (Automaton(space, *pair) for pair in counts)
         model = Model(self.settings, manager, user, failed, cache(lambda: walk(self.behind_manager)), dict(self.fitted))
         return model, Users.held_out(self.settings, walk(self.held_out)) if self.held_out else Users.training(model)
 
 
-def _flat(calls: Dialogues) -> tuple[Ints, Ints]:
-    symbols = calls.space.ends(calls.edges)[1]
-    return symbols[symbols != END], np.diff(calls.bounds) - 1
+def _flat(dialogues: Dialogues) -> tuple[Ints, Ints]:
+    symbols = dialogues.space.ends(dialogues.edges)[1]
+    return symbols[symbols != END], np.diff(dialogues.bounds) - 1

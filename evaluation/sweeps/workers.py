@@ -12,9 +12,10 @@ from importlib import import_module
 from typing import TypeVar
 
 from apfsba.errors import InputError, excerpt
-from apfsba.evaluation.simulated import Evaluation, Figures
+from apfsba.evaluation.simulated import Evaluation
 from apfsba.evaluation.sweeps.cells import Job, evaluate_whole, measure
 from apfsba.evaluation.sweeps.snapshot import Snapshot
+from apfsba.figures import Figures
 
 Outcome = TypeVar("Outcome")
 _CELLS_IN_JOB = 16

@@ -37,7 +37,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("apfsba_waiting_dialogues", "Dialogues queued for the next session.", waiting)
         yield GaugeMetricFamily("apfsba_active_version", "The version that answers by default.", version.id)
         tc = GaugeMetricFamily("apfsba_active_tc", "That version's simulated task completion.", labels=["users"])
-        for users, value in {result["users"]: result["tc"] for result in measured}.items():
+        for users, value in {result.users: result.figures.tc for result in measured}.items():
             tc.add_metric([users], value)
         yield tc
 

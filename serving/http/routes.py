@@ -70,8 +70,8 @@ class _Routes:
         dialogue = from_record(await _body(request))
         dialogue = replace(dialogue, id=dialogue.id or uuid.uuid4().hex)
         receipt = await self._writing.run(ingestion.ingest, self._managers.database, [dialogue])
-        self._metrics.posted["queued" if receipt["queued"] else "duplicate"] += 1
-        return JSONResponse({"id": dialogue.id, "queued": receipt["queued"], "duplicates": receipt["duplicates"]})
+        self._metrics.posted["queued" if receipt.queued else "duplicate"] += 1
+        return JSONResponse({"id": dialogue.id, "queued": receipt.queued, "duplicates": receipt.duplicates})
 
     async def health(self, request: Request) -> Response:
         return JSONResponse({"status": "ok", "version": self._managers.active.version.id})

@@ -41,7 +41,7 @@ def test_everything_at_once_loses_no_update_and_is_never_locked_out(cli):
 
     files = [write(f"{batch}.jsonl", [call(f"{batch}{i}") for i in range(10)]) for batch in "xy"]
     with Server(cli) as server, ThreadPoolExecutor() as pool:
-        eventually(lambda: control.status(database)["head"] > 1 and watched.stat().st_size)
+        eventually(lambda: control.status(database).head > 1 and watched.stat().st_size)
         jobs, posted = [pool.submit(job) for job in (ingest, ingest, look_after)], 0
         while not all(job.done() for job in jobs):
             if posted < 100:

@@ -19,7 +19,7 @@ def during(stage, action):
 
 def at(database):
     status = control.status(database)
-    return status["head"], status["active"]
+    return status.head, status.active
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_each_role_feeds_its_own_models_and_held_out_dialogues_none(founding):
     version = run_session(database, QUICK).version
     assert heard(database, version, "manager") == {"train": 1, "manager": 1}
     assert heard(database, version, "user") == {"train": 1, "user": 1}
-    assert control.status(database)["waiting"] == 0
+    assert control.status(database).waiting == 0
 
 
 def test_held_out_dialogues_change_nothing_that_is_learned():
@@ -86,7 +86,7 @@ def test_a_session_that_is_overtaken_stores_nothing(change):
     with pytest.raises(OvertakenError):
         run_session(database, QUICK, during("storing", overtake))
     assert list(exports(database)) == [1, 2]
-    assert control.status(database)["sessions"][-1]["outcome"] == "overtaken"
+    assert control.status(database).sessions[-1].outcome == "overtaken"
     assert heard(database, run_session(database, QUICK).version) == dict.fromkeys(["a", "b", "c", "aside", "new"], 1)
 
 
@@ -157,4 +157,4 @@ def test_a_session_that_breaks_while_storing_is_recorded_and_leaves_no_version(m
     with pytest.raises(type(error)):
         run_session(database, QUICK)
     status = control.status(database)
-    assert (status["sessions"][-1]["outcome"], status["waiting"], list(exports(database))) == (outcome, 1, [1])
+    assert (status.sessions[-1].outcome, status.waiting, list(exports(database))) == (outcome, 1, [1])

@@ -30,7 +30,7 @@ def test_simulating_more_does_not_make_few_calls_many():
     model = model_of(["ask / give / order"])
     users = Users.held_out(model.settings, dialogues_of(model.space, ["ask / give / order"] * 20))
     figures = evaluate(Manager(model, "mp"), users, 100_000, 0).figures()
-    assert figures["tc_interval"] == pytest.approx([0.839, 1], abs=0.001)  # Wilson's interval for 20 of 20.
+    assert figures.tc_interval == pytest.approx([0.839, 1], abs=0.001)  # Wilson's interval for 20 of 20.
 
 
 def test_the_spread_is_that_of_really_resampling_the_calls():

@@ -15,17 +15,17 @@ def test_figures_are_those_worked_by_hand():
     found = score(
         Manager(model, "mp"), dialogues_of(model.space, ["ask / give / order / ok", "ask / huh / order / ok+thanks"])
     )
-    assert (found["system_turns"], found["system_accuracy"], found["user_turns"]) == (2, 0.5, 4)
+    assert (found.system_turns, found.system_accuracy, found.user_turns) == (2, 0.5, 4)
     # The user said give (3/4), ok (1), huh (1/4), and something never heard before.
-    assert found["user_perplexity"] == pytest.approx(math.prod([0.75, 1, 0.25, 1e-5]) ** -0.25)
-    assert found["baselines"]["majority"]["system_accuracy"] == 1  # The opening turn is not the majority's.
-    assert found["baselines"]["bigram"]["user_f1"] == pytest.approx(2 * 3 / (4 + 5))
+    assert found.user.perplexity == pytest.approx(math.prod([0.75, 1, 0.25, 1e-5]) ** -0.25)
+    assert found.baselines["majority"].system_accuracy == 1  # The opening turn is not the majority's.
+    assert found.baselines["bigram"].user.f1 == pytest.approx(2 * 3 / (4 + 5))
 
 
 def test_dialogues_with_nothing_to_score_give_no_figures():
     model = model_of(["ask / give / order"], paper=False)
     found = score(Manager(model, "tree"), dialogues_of(model.space, ["ask"]))
-    assert (found["system_accuracy"], found["user_perplexity"]) == (None, None)
+    assert (found.system_accuracy, found.user.perplexity) == (None, None)
 
 
 def test_the_model_beats_its_baselines_on_new_calls_and_notices_old_ones(db, cli, tmp_path):

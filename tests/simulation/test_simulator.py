@@ -40,14 +40,14 @@ def bus_model(paper=False, met_first=()):
 )
 def test_tc_and_adl_are_those_worked_by_hand(policy, tc, adl, ended_by):
     figures = run(model_of(WORKED), policy).figures()
-    assert (figures["tc"], figures["adl"]) == pytest.approx((tc, adl), rel=0.006)
-    assert figures["failures"]["ended_by"] == pytest.approx(ended_by, abs=0.005)
-    assert figures["failures"]["unmet"] == pytest.approx({"ordered": 1 - tc}, abs=0.005)
+    assert (figures.tc, figures.adl) == pytest.approx((tc, adl), rel=0.006)
+    assert figures.failures.ended_by == pytest.approx(ended_by, abs=0.005)
+    assert figures.failures.unmet == pytest.approx({"ordered": 1 - tc}, abs=0.005)
 
 
 def test_the_interval_covers_the_true_tc_95_times_in_100():
     model = model_of(WORKED)
-    intervals = [run(model, "rs", 300, seed).figures()["tc_interval"] for seed in range(400)]
+    intervals = [run(model, "rs", 300, seed).figures().tc_interval for seed in range(400)]
     assert 0.92 < np.mean([low < 0.6 < high for low, high in intervals]) < 0.98
 
 
@@ -59,7 +59,7 @@ def test_the_backend_imposes_as_often_as_the_user_model_has_it():
 def test_nobody_speaks_after_a_hang_up():
     model = model_of(["ask / give+bye / order"], ["ask / give+bye / sold_out"])
     figures = run(model, dialogues=100).figures()
-    assert (figures["tc"], figures["adl"], figures["failures"]["ended_by"]) == (0, 2, {"user": 1})
+    assert (figures.tc, figures.adl, figures.failures.ended_by) == (0, 2, {"user": 1})
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_nobody_speaks_after_a_hang_up():
 )
 def test_a_dialogue_that_would_pass_the_limit_fails_and_a_silent_opening_is_free(text, limit, tc, adl):
     figures = run(model_of([text], task=ORDERING.replace("20", str(limit))), dialogues=10).figures()
-    assert (figures["tc"], figures["adl"]) == (tc, adl)
-    assert figures["failures"]["ended_by"] == ({} if tc else {"turn limit": 1})
+    assert (figures.tc, figures.adl) == (tc, adl)
+    assert figures.failures.ended_by == ({} if tc else {"turn limit": 1})
 
 
 @pytest.mark.parametrize("paper", [True, False])

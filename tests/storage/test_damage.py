@@ -184,9 +184,9 @@ def test_the_daemon_carries_on_when_space_returns(cli, path):
 
     daemon = cli.start("daemon", "--every", "0.1s", "--dialogues", 100, *QUICKLY, preexec_fn=limit)
     assert "full" in next(line for line in daemon.stderr if "session failed" in line)
-    assert control.status(database)["head"] == 2
+    assert control.status(database).head == 2
     resource.prlimit(daemon.pid, resource.RLIMIT_FSIZE, unlimited)
-    eventually(lambda: control.status(database)["head"] > 2)
+    eventually(lambda: control.status(database).head > 2)
     assert (heard(database, 3)["waits"], faults(database)) == (1, [])
 
 

@@ -75,7 +75,7 @@ class Histories(RuleBasedStateMachine):
         new = [call(f"{kind}{self.arrived + i}", **KINDS[kind]) for i, kind in enumerate(kinds)]
         known = list(self.calls.values()) * again
         result = ingestion.ingest(self.database, new + known, "log")
-        assert (result["queued"], result["duplicates"]) == (len(new), len(known))
+        assert (result.queued, result.duplicates) == (len(new), len(known))
         self.calls |= {one.id: one for one in new}
         self.waiting |= {one.id for one in new}
         self.arrived += len(new)
@@ -100,7 +100,7 @@ class Histories(RuleBasedStateMachine):
     @rule()
     def requeue(self):
         aside = {name for name in self.calls if self.state(name) == "set aside"}
-        assert control.requeue(self.database) == {"requeued": len(aside)}
+        assert control.requeue(self.database).requeued == len(aside)
         self.waiting |= aside
 
     @rule(place=PLACE)
@@ -126,17 +126,15 @@ class Histories(RuleBasedStateMachine):
         for version in self.versions.values():
             version.names -= {name}
         self.waiting = (self.waiting | learned) - {name}
-        number = rebuild.forget(self.database, [name], options=QUICK)["version"]
+        number = rebuild.forget(self.database, [name], options=QUICK).made.version
         self.made(number, number, served if activates else learned)
         self.active = number if activates else self.active
 
     @invariant()
     def agrees(self):
         status, listed = control.status(self.database), control.list_dialogues(self.database, None, None, 1000)
-        assert (status["head"], status["active"], status["pinned"]) == (self.head, self.active, self.pinned)
-        assert {one["id"]: one["state"] for one in listed["dialogues"]} == {
-            name: self.state(name) for name in self.calls
-        }
+        assert (status.head, status.active, status.pinned) == (self.head, self.active, self.pinned)
+        assert {one.id: one.state for one in listed.dialogues} == {name: self.state(name) for name in self.calls}
         assert set(column(self.database.path, "SELECT id FROM versions")) == self.versions.keys()
 
 

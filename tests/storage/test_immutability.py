@@ -48,7 +48,7 @@ def test_an_act_that_is_longer_in_lower_case_spoils_nothing(act):
     ingestion.ingest(database, [saying(act)])
     assert exports(database) == before
     assert run_session(database, QUICK).taken == 1
-    assert rebuild.rebuild(database, parse_task(KEEPING), options=QUICK)["version"] == 3
+    assert rebuild.rebuild(database, parse_task(KEEPING), options=QUICK).made.version == 3
     assert not faults(database)
 
 
@@ -66,12 +66,12 @@ def test_an_act_that_could_not_be_read_back_is_refused(value, cause):
 
 @pytest.mark.parametrize("later", [{"completes": False}, {"role": "user"}, {"role": "manager"}], ids=str)
 def test_each_model_is_fitted_to_its_own_latest_calls(monkeypatch, later):
-    for module in ("storage.models", "daemon.candidate"):
-        monkeypatch.setattr(f"apfsba.{module}.FITTED_CALLS", 3)
+    for module in ("storage.models", "daemon.taking"):
+        monkeypatch.setattr(f"apfsba.{module}.FITTED_DIALOGUES", 3)
     database = found()
     ingestion.ingest(database, [call(f"n{i}", **later) for i in range(4)])
     run_session(database, QUICK)
-    assert trials.score_version(database, 2, [call("a")])["system_accuracy"] == 1
+    assert trials.score_version(database, 2, [call("a")]).score.system_accuracy == 1
     ingestion.ingest(database, [call("last", **later)])
     run_session(database, SessionOptions(dialogues=100, policies=("imitate",), evaluation=100))
     assert Service().start(version=3).reply().acts == ("request(place)",)

@@ -129,7 +129,7 @@ def test_the_first_schema_keeps_every_row_and_its_held_out_dialogues_go_with_the
     assert (after, faults(database)) == (before, [])
 
     def held_out():
-        return {one["id"] for one in control.list_dialogues(database, "held out", None, 10)["dialogues"]}
+        return {one.id for one in control.list_dialogues(database, "held out", None, 10).dialogues}
 
     assert held_out() == {"v", "t", "imported", "posted"}
     control.move(database, 1, rollback=True)

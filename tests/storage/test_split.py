@@ -66,7 +66,7 @@ def test_a_group_is_kept_whole():
     calls = [
         asking(f"{i}{kind}", f"{kind}{i}" if kind else "usual", group=f"g{i}") for i in range(30) for kind in ("", "r")
     ]
-    assert ingestion.ingest(database, calls)["kept_for_training"] > 0
+    assert ingestion.ingest(database, calls).kept_for_training > 0
     assert set(roles().values()) == {"train"}
 
 

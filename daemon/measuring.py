@@ -1,0 +1,77 @@
+"""Measuring a candidate and its rivals, and choosing what it serves. Nothing here reads the database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from apfsba.automaton.model import Model
+from apfsba.automaton.settings import DEFAULT_POLICIES
+from apfsba.daemon.candidate import Candidate, Measurement
+from apfsba.daemon.choice import best_policy, contenders, following
+from apfsba.evaluation.evidence import Evidence
+from apfsba.evaluation.simulated import Evaluation, evaluate
+from apfsba.figures import Result
+from apfsba.policies.manager import Manager
+from apfsba.policies.names import AUTOMATON, NETWORK
+from apfsba.policies.registry import parse_spec
+from apfsba.progress import Progress, counter
+from apfsba.storage.provenance import Following
+from apfsba.storage.versions import Version
+
+
+@dataclass(frozen=True)
+class Rival:
+    """An earlier version, measured with the same users and seeds as the candidate."""
+
+    version: Version
+    evidence: Evidence
+    result: Result
+
+
+def measure(
+    candidate: Candidate, policies: Sequence[str], size: int, progress: Progress, serve: str | None = None
+) -> Measurement:
+    """Evaluate each configuration with each group, and choose the one to `serve`. Test users have no say."""
+    listed = list(dict.fromkeys(str(parse_spec(text)) for text in policies))
+    progress("learning states", 0, 0)
+    contending, compared = ([serve], candidate.earlier_following) if serve else _contenders(candidate, listed)
+    specs = list(dict.fromkeys([*listed, *contending]))
+    seed = candidate.model.settings.seed
+    advance = counter(progress, "evaluating", len(specs) * len(candidate.groups) * size)
+    results: list[Result] = []
+    evidence: dict[str, Evidence] = {}
+    for spec in specs:
+        manager = Manager(candidate.model, spec)
+        evaluations = {}
+        for name, group in candidate.groups.items():
+            evaluations[name] = evaluate(manager, group.users, size, seed, advance)
+            results.append(group.result(spec, seed, evaluations[name].figures()))
+        if spec in contending:
+            evidence[spec] = _evidence(candidate, evaluations[candidate.judges.name], spec, candidate.simulated, size)
+    policy = best_policy(evidence)
+    return Measurement(policy, evidence[policy], listed, specs, size, results, compared)
+
+
+def _contenders(candidate: Candidate, listed: list[str]) -> tuple[list[str], Following | None]:
+    """Held-out real turns decide whether the automaton follows the logs well enough, unless it alone was named."""
+    if AUTOMATON not in listed or not (NETWORK in listed or listed == list(DEFAULT_POLICIES)):
+        return contenders(listed), None
+    held_out = candidate.judges.logs
+    compared = following(candidate.model, held_out, candidate.earlier_following) if held_out else None
+    return [AUTOMATON if not compared or compared.well_enough else NETWORK], compared
+
+
+def measure_rival(candidate: Candidate, measurement: Measurement, version: Version, model: Model) -> Rival:
+    """Simulation may not choose against a policy that follows the logs, so the rival is then given that policy too."""
+    seed = candidate.model.settings.seed
+    policy = version.policy
+    if parse_spec(measurement.policy).policy.follows_logs:
+        policy = measurement.policy
+        model = model.renewed()
+    judged = evaluate(Manager(model.sharing(candidate.model), policy), candidate.judges.users, measurement.size, seed)
+    evidence = _evidence(candidate, judged, policy, version.simulated, measurement.size)
+    return Rival(version, evidence, candidate.judges.result(policy, seed, judged.figures()))
+
+
+def _evidence(candidate: Candidate, judged: Evaluation, policy: str, simulated: int, size: int) -> Evidence:
+    folds = candidate.folds.evaluate(policy, simulated, size) if candidate.folds else []
+    return Evidence([judged, *folds])

@@ -1,0 +1,134 @@
+"""Adding real dialogues to a model, which makes a candidate. All its reading from the database is done here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sqlalchemy import Connection
+
+from apfsba.automaton.arrays import Flags
+from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.model import Model
+from apfsba.automaton.settings import Settings
+from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
+from apfsba.daemon import groups
+from apfsba.daemon.candidate import Candidate
+from apfsba.daemon.groups import NO_DIALOGUES, Group
+from apfsba.daemon.rule_audit import audit
+from apfsba.evaluation.evidence import FOLDS, CrossValidation
+from apfsba.storage import dialogues, models
+from apfsba.storage.dialogues import Stored
+from apfsba.storage.models import FITTED_DIALOGUES
+from apfsba.storage.provenance import Tally
+from apfsba.storage.versions import Version
+
+SMALL_CORPUS = 200
+"""With fewer validation dialogues than this, the training dialogues are cross-validated too."""
+
+
+@dataclass(frozen=True)
+class _Training:
+    """The parent's latest training dialogues, and then the new ones. Each array is (dialogue,)."""
+
+    earlier: list[Stored]
+    new: list[Stored]  # Each with the gate's verdict in `merged`.
+    encoded: Dialogues
+    in_manager: Flags
+    in_user: Flags
+    is_new: Flags
+
+
+def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Version | None) -> Candidate:
+    """Add real dialogues to a model, which is `parent`'s or empty."""
+    model = model.renewed()
+    training = _read_training(connection, model, new, parent)
+    merged = _merge(model, training) if training.new else model
+
+    heard = [one for one in training.new if one.role in FEED_USER]
+    so_far = _training_tally(connection, model, parent) if parent else NO_DIALOGUES
+    tally = groups.tally(heard, training.encoded.select(training.in_user & training.is_new), so_far)
+    rule = audit(connection, model.space, new, parent)
+    users = {"train": Group("train", tally, merged)}
+    for role in HELD_OUT:
+        if group := groups.held_out(connection, merged, role, parent.id if parent else None, new):
+            users[role] = group
+
+    validation = users.get("validation")
+    is_small = validation is not None and validation.tally.dialogues < SMALL_CORPUS
+    return Candidate(
+        model=merged,
+        simulated=parent.simulated if parent else 0,
+        taken=training.new + [one for one in new if one.role in HELD_OUT],
+        groups=users,
+        judges=validation or users["train"],
+        folds=_folds(model.settings, training) if is_small else None,
+        rule=rule,
+        earlier_following=parent.provenance.following if parent else None,
+    )
+
+
+def _read_training(connection: Connection, model: Model, new: Sequence[Stored], parent: Version | None) -> _Training:
+    arriving = [one for one in new if one.role not in HELD_OUT]
+    earlier = dialogues.taken(connection, parent.id, FITTED_DIALOGUES) if parent else []
+    encoded = models.encode(connection, model.space, earlier + arriving)
+    completed = encoded.completed()[len(earlier) :].tolist()
+    gated = [
+        one._replace(merged=_reaches_manager(one, passed, model.settings.paper))
+        for one, passed in zip(arriving, completed, strict=True)
+    ]
+    known = earlier + gated
+    return _Training(
+        earlier,
+        gated,
+        encoded,
+        in_manager=np.array([one.merged for one in known], np.bool_),
+        in_user=np.array([one.role in FEED_USER for one in known], np.bool_),
+        is_new=np.arange(len(known)) >= len(earlier),
+    )
+
+
+def _merge(model: Model, training: _Training) -> Model:
+    """Count the new dialogues, and fit the user model again."""
+    select = training.encoded.select
+    behind_manager = select(_latest(training.in_manager))
+    manager = model.manager.merge(select(training.in_manager & training.is_new).edges)
+    user = model.user.merge(select(training.in_user & training.is_new).edges)
+    merged = replace(model, manager=manager, user=user, logs=lambda: behind_manager)
+    return merged.fit(select(_latest(training.in_user)))
+
+
+def _folds(settings: Settings, training: _Training) -> CrossValidation | None:
+    """None unless all training dialogues are at hand, and each fold has enough of them."""
+    known = training.earlier + training.new
+    if len(known) >= FITTED_DIALOGUES:
+        return None
+    folds = np.array([fold_of(one.group, FOLDS) for one in known])
+    if not CrossValidation.possible(training.in_manager, training.in_user, folds):
+        return None
+    return CrossValidation(settings, training.encoded, training.in_manager, training.in_user, folds)
+
+
+def _latest(chosen: Flags) -> Flags:
+    """The last `FITTED_DIALOGUES` of the chosen dialogues."""
+    latest: Flags = chosen & (chosen[::-1].cumsum()[::-1] <= FITTED_DIALOGUES)
+    return latest
+
+
+def _training_tally(connection: Connection, model: Model, version: Version) -> Tally:
+    """Release 0.1.0, which stored no findings, counted successes by the rule alone, so those are counted again."""
+    tally = version.users["train"]
+    if version.provenance.rule:
+        return tally
+    heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
+    encoded = models.encode(connection, model.space, heard)
+    by_labels = groups.successes(heard, encoded) - int(encoded.completed().sum())
+    return replace(tally, completed=tally.completed + by_labels)
+
+
+def _reaches_manager(one: Stored, completed: bool, paper: bool) -> bool:
+    """The gate. A label overrides the task's rule, from which `init` is spared. The paper's `init` takes all."""
+    if one.role not in FEED_MANAGER:
+        return False
+    if one.from_init and paper:
+        return True
+    return (one.from_init or completed) if one.success is None else one.success

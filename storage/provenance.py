@@ -1,0 +1,103 @@
+"""How a version was made, and the real dialogues behind its groups of users: the columns `making` and `users`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from apfsba.figures import RealFigures
+from apfsba.records import FLAT, as_dict, named
+
+
+@dataclass(frozen=True)
+class Tally:
+    """A set of real dialogues, and their own figures."""
+
+    user_set: str = field(default="", metadata=named("set"))  # A hash that names the set.
+    dialogues: int = field(default=0, metadata=named("calls"))
+    completed: int = 0
+    turns: int = 0
+
+    @staticmethod
+    def from_stored(stored: Any) -> "Tally":
+        return Tally(stored["set"], stored["calls"], stored["completed"], stored["turns"])
+
+    def figures(self) -> RealFigures:
+        return RealFigures(self.dialogues, self.completed / self.dialogues, self.turns / self.dialogues)
+
+
+@dataclass(frozen=True)
+class Following:
+    """How well the automaton and the network each predict held-out system turns."""
+
+    automaton: float
+    network: float
+    turns: int
+    dialogues: int  # The real ones that both learned from.
+    well_enough: bool  # False if the automaton falls short beyond doubt.
+
+
+@dataclass(frozen=True)
+class RuleFindings:
+    """How far the task's success rule can be trusted on a version's real dialogues."""
+
+    dialogues: int = 0
+    passed: int = 0  # By the rule alone.
+    labelled: int = 0
+    false_passes: int = 0  # Passed by the rule, and labelled a failure.
+    false_failures: int = 0
+    useless: list[str] = field(default_factory=list)  # Warnings about useless managers, found once for each line.
+
+
+@dataclass(frozen=True)
+class SessionFacts:
+    """What a session simulated, and whether its version was promoted."""
+
+    seed: int
+    batch: int | None
+    simulated: int
+    merged: int
+    promoted: bool
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """A field that older versions lack needs a default, which `from_stored` then gives them."""
+
+    session: SessionFacts | None = field(default=None, metadata=FLAT)  # None unless a session made the version.
+    policies: list[str]  # The configurations that were asked for.
+    evaluation: int  # Dialogues for each configuration and group of users.
+    cross_validated: bool
+    following: Following | None = None
+    taken: int
+    rule: RuleFindings | None = None  # None if release 0.1.0 made the version.
+    split_given: bool = False  # Whether `init` was given a split.
+
+    @staticmethod
+    def from_stored(stored: Any) -> "Provenance":
+        session = None
+        if "reason" in stored:
+            session = SessionFacts(**{key: stored[key] for key in SessionFacts.__match_args__})
+        following = stored.get("following")
+        rule = stored.get("rule")
+        return Provenance(
+            session=session,
+            policies=stored["policies"],
+            evaluation=stored["evaluation"],
+            cross_validated=stored["cross_validated"],
+            following=Following(**following) if following else None,
+            taken=stored["taken"],
+            rule=RuleFindings(**rule) if rule else None,
+            split_given=stored.get("split_given", False),
+        )
+
+    def to_stored(self, kind: str) -> dict[str, object]:
+        """As a version of this kind stores it, which is also how `report --json` prints it."""
+        stored = as_dict(self)
+        del stored["split_given"]
+        if self.rule is None:
+            del stored["following"], stored["rule"]
+        elif kind == "init":
+            stored = {"split_given": self.split_given} | stored
+        elif self.split_given:
+            stored["split_given"] = True
+        return stored
