@@ -78,7 +78,7 @@ def test_it_idles_without_writing_and_wakes(cli):
     assert outcomes() == ["stored"] * PATIENCE
     ingestion.ingest(database, [call("new")])
     assert idles()
-    assert heard(database, control.status(database).head).new == 1
+    assert heard(database, control.status(database).head)["new"] == 1
     sessions = len(outcomes())
     control.move(database, 1, rollback=False)
     assert idles()
