@@ -26,10 +26,11 @@ def _is_simple(kind: type) -> bool:
 
 
 def keyed(record: Any) -> dict[str, object]:
-    """A record's values by their keys. Records within it stay records."""
+    """A record's values by their keys. Records within it stay records. The result is for reading only."""
     kind: type = type(record)
     if _is_simple(kind):
-        return dict(vars(record))
+        values: dict[str, object] = vars(record)
+        return values
     found: dict[str, object] = dict.fromkeys(getattr(record, "leading_keys", ()))
     for one in fields(record):
         value = getattr(record, one.name)

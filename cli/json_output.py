@@ -6,4 +6,4 @@ from apfsba.records import keyed
 
 
 def as_json(result: object) -> str:
-    return json.dumps(result, default=keyed)
+    return json.dumps(result, default=keyed, check_circular=False)

@@ -132,7 +132,7 @@ def listing(connection: Connection, last: int | None = None) -> list[Listed]:
     query = select(versions.c.id, *columns).order_by(versions.c.id.desc()).limit(last)
     return [
         Listed(number, number == at.active, number == at.head, tagged.get(number, []), *rest)
-        for number, *rest in reversed(connection.execute(query).all())
+        for number, *rest in reversed(connection.execute(query).cursor.fetchall())
     ]
 
 

@@ -41,7 +41,7 @@ def test_a_signal_stops_it_cleanly_in_mid_session(cli, db, number):
     _, err = daemon.communicate(timeout=20)
     assert (daemon.returncode, "daemon stopped" in err, "Traceback" in err) == (0, True, False)
     status = cli.json("status")
-    assert (status.running, status.head, status.sessions[0].outcome) == (False, 1, "interrupted")
+    assert (status["running"], status["head"], status["sessions"][0]["outcome"]) == (False, 1, "interrupted")
 
 
 def test_one_daemon_at_a_time_and_a_killed_one_restarts_unaided(cli, db):
@@ -56,7 +56,7 @@ def test_one_daemon_at_a_time_and_a_killed_one_restarts_unaided(cli, db):
     daemon.kill()
     daemon.wait()
     status = cli.json("status")
-    assert (status.running, status.waiting, status.sessions[0].outcome) == (False, 1, "interrupted")
+    assert (status["running"], status["waiting"], status["sessions"][0]["outcome"]) == (False, 1, "interrupted")
     assert (exports(database), faults(database)) == (before, [])
 
     daemon = cli.start("daemon", "--cron", "0 3 1 1 *", "--dialogues", 100, *QUICKLY)
