@@ -98,7 +98,7 @@ def explain(turns: tuple[str, ...], file: str | None, version: str | None, polic
     earlier = _turns_in(file) if file else []
     conversation = Service(arguments.database_path()).start(earlier, version=version, policy=policy, seed=seed)
     _play(conversation, turns)
-    show(conversation.explain(), explanation.decision)
+    show(conversation.explanation(), explanation.decision)
 
 
 def _play(conversation: "Conversation", turns: tuple[str, ...]) -> None:

@@ -86,7 +86,7 @@ class _Routes:
         dialogue = body.checked()
         name = dialogue.id or uuid.uuid4().hex
         ingested = await self._writing.run(ingestion.ingest, self._managers.database, [replace(dialogue, id=name)])
-        receipt = Receipt(id=name, queued=ingested["queued"], duplicates=ingested["duplicates"])
+        receipt = Receipt(id=name, queued=ingested.queued, duplicates=ingested.duplicates)
         self._metrics.posted["queued" if receipt.queued else "duplicate"] += 1
         return receipt
 
