@@ -9,8 +9,9 @@ from apfsba import limits
 from apfsba.automaton.alphabet import END, SILENCE, Alphabet
 from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
 from apfsba.automaton.index import Index
-from apfsba.corpus.acts import Symbol
+from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
+from apfsba.corpus.meanings import confirms
 from apfsba.tasks.task import Condition, Patterns, Task, bits
 
 START = 0
@@ -77,6 +78,7 @@ class Space:
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
         self.imposed = self.matcher(task.backend, SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
+        self.confirms = Derived(self.alphabet.symbols, _confirms, np.bool_)
         self._guards = [
             (self.matcher(guard.acts, SYSTEM), Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_))
             for guard in task.guards
@@ -193,6 +195,10 @@ class Space:
 
 def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bool:
     return symbol[0] == speaker and patterns.match(symbol[1])
+
+
+def _confirms(symbol: tuple[int, Symbol]) -> bool:
+    return any(confirms(split_act(act)) for act in symbol[1])
 
 
 def _fails(condition: Condition, attributes: int) -> bool:

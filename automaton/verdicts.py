@@ -32,8 +32,8 @@ class PassRates(NamedTuple):
         error = _Z * np.sqrt(share * (1 - share) / (tries + _Z**2))
         return PassRates(tries, share - error, share + error)
 
-    def outranked(self, rivals: Options, margin: float) -> Flags:
+    def outranked(self, rivals: Options, margin: float, spared: Flags) -> Flags:
         """The replies whose interval lies a margin below a rival's. Where one does, untried replies lose with it."""
-        beaten = self.high + margin < rivals._replace(value=self.low).tops()
+        beaten = ~spared & (self.high + margin < rivals._replace(value=self.low).tops())
         lost: Flags = beaten | ((self.tries == 0) & (np.bincount(rivals.owner, beaten)[rivals.owner] > 0))
-        return lost
+        return lost & ~spared

@@ -19,11 +19,13 @@ from apfsba.evaluation.evidence import FOLDS, CrossValidation
 from apfsba.storage import dialogues, models
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.models import FITTED_DIALOGUES
-from apfsba.storage.provenance import Tally
+from apfsba.storage.provenance import RuleFindings, Tally
 from apfsba.storage.versions import Version
 
 SMALL_CORPUS = 200
 """With fewer validation dialogues than this, the training dialogues are cross-validated too."""
+_CONTRADICTED = 0.2  # The share of labels.
+_GLARING = 0.3  # A lead in simulated pass rate.
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
     so_far = _training_tally(connection, model, parent) if parent else NO_DIALOGUES
     tally = groups.tally(heard, training.encoded.select(training.in_user & training.is_new), so_far)
     rule = audit(connection, model.space, new, parent)
+    merged = _trusting(merged, rule)
     users = {"train": Group("train", tally, merged)}
     for role in HELD_OUT:
         if group := groups.held_out(connection, merged, role, parent.id if parent else None, new):
@@ -61,7 +64,7 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
         taken=training.new + [one for one in new if one.role in HELD_OUT],
         groups=users,
         judges=validation or users["train"],
-        folds=_folds(model.settings, training) if is_small else None,
+        folds=_folds(merged.settings, training) if is_small else None,
         rule=rule,
         earlier_following=parent.provenance.following if parent else None,
     )
@@ -95,6 +98,13 @@ def _merge(model: Model, training: _Training) -> Model:
     user = model.user.merge(select(training.in_user & training.is_new).edges)
     merged = replace(model, manager=manager, user=user, logs=lambda: behind_manager)
     return merged.fit(select(_latest(training.in_user)))
+
+
+def _trusting(model: Model, rule: RuleFindings) -> Model:
+    """A rule that is a guess, that is lax or that labels contradict lets simulation correct only glaring faults."""
+    contradicted = rule.false_passes + rule.false_failures > _CONTRADICTED * rule.labelled
+    doubtful = model.space.task.guessed or bool(rule.useless) or contradicted
+    return replace(model, settings=replace(model.settings, margin=_GLARING if doubtful else Settings.margin))
 
 
 def _folds(settings: Settings, training: _Training) -> CrossValidation | None:

@@ -1,12 +1,15 @@
 """Listing, exporting and checking versions."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from apfsba.progress import Progress, silent
 from apfsba.storage import versions
 from apfsba.storage.database import Database
 from apfsba.storage.versions import Name
+
+if TYPE_CHECKING:
+    from apfsba.automaton.model import ExportedModel
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ def list_versions(database: Database) -> list[versions.Listed]:
         return versions.listing(connection)
 
 
-def export(database: Database, name: Name) -> Mapping[str, Sequence[object]]:
+def export(database: Database, name: Name) -> "ExportedModel":
     """Each model's edges, ready for JSON. No view reads them, and a record for each would only cost time."""
     from apfsba.storage import models  # It brings NumPy, which `list_versions` starts faster without.
 

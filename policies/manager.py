@@ -96,7 +96,10 @@ class Manager:
         return self._allowed(self.model.space.attributes(states), self._support.replies(states))
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
-        """Simulation ranks only the replies that real turns cannot separate."""
+        """Simulation ranks only the replies that real turns cannot separate.
+
+        It never drops a confirmation, since simulated users have no values to be misheard.
+        """
         if not self.model.failed.simulated.size:
             return scores
         close = self.policy.undecided(states, scores).nonzero()[0]
@@ -106,7 +109,7 @@ class Manager:
         keep = np.ones(len(scores.owner), np.bool_)
         rivals = scores.where(close)
         rates = PassRates.of(self.model.manager, self.model.failed, states[rivals.owner], rivals.symbol)
-        keep[close] = ~rates.outranked(rivals, self.model.settings.margin)
+        keep[close] = ~rates.outranked(rivals, self.model.settings.margin, self.model.space.confirms[rivals.symbol])
         return scores.where(keep)
 
     def _commonest(self, states: Ints) -> Ints:

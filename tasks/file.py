@@ -18,7 +18,7 @@ BUILT_IN = Path(__file__).with_name("built_in")
 _WARNINGS = 8
 _KEYS = {
     "": ("name", "max_turns", "backend", "hang_up", "keep_values", "success", "rule", "guard", "fallback"),
-    "success": ("any",),
+    "success": ("any", "guessed"),
     "rule": ("each", "system", "user", "if", "clear", "set"),
     "guard": ("each", "acts", "if"),
     "fallback": ("acts", "max_distance", "max_visits"),
@@ -114,6 +114,12 @@ class _Table:
     def patterns(self, key: str) -> Patterns:
         return Patterns(tuple(map(_tidy, self.names(key))))
 
+    def flag(self, key: str) -> bool:
+        value = self.values.get(key, False)
+        if not isinstance(value, bool):
+            raise self.error(key, f'"{key}" must be true or false')
+        return value
+
     def number(self, key: str, least: int, most: int, kinds: tuple[type, ...] = (int,)) -> Any:
         value = self.values.get(key)
         if value is not None and (type(value) not in kinds or not least <= value <= most):
@@ -187,6 +193,7 @@ def _build(top: _Table) -> Task:
         guards=guards,
         fallback=_fallback(top, kept, guards) if "fallback" in top.values else None,
         keep_values=kept,
+        guessed=success.flag("guessed"),
         source=top.source,
     )
 

@@ -112,6 +112,7 @@ class Task:
     guards: tuple[Guard, ...]
     fallback: Fallback | None
     keep_values: frozenset[str]
+    guessed: bool  # Whether nobody has checked the success rule.
     source: str = field(compare=False, repr=False)
 
     @cached_property

@@ -7,10 +7,11 @@ from dataclasses import replace
 from apfsba import limits
 from apfsba.corpus.acts import Act
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.meanings import parts
 from apfsba.tasks.check import Judge, Symbols
 from apfsba.tasks.drafting import rules
 from apfsba.tasks.drafting.success import Outcome, fit, usual
-from apfsba.tasks.drafting.survey import USUAL, Survey, parts
+from apfsba.tasks.drafting.survey import USUAL, Survey
 from apfsba.tasks.drafting.writing import Draft, DraftRule
 from apfsba.tasks.task import counted_turns
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from apfsba.corpus.acts import Act
 from apfsba.corpus.dialogue import SYSTEM
-from apfsba.tasks.drafting.survey import Survey, agrees, confirms, denies
+from apfsba.corpus.meanings import agrees, confirms, denies
+from apfsba.tasks.drafting.survey import Survey
 from apfsba.tasks.drafting.writing import DraftRule
 
 OPENED = DraftRule("With no patterns, a rule runs after every system turn. Keep this one last.", sets=["opened"])

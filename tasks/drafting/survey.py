@@ -1,13 +1,13 @@
 """What the acts of a corpus seem to mean, from the words in their names and from where they occur."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from apfsba.corpus.acts import Act, Symbol, parse_act, spelling, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.meanings import agrees, asks, chats, concludes, confirms, denies, notes, parts, refuses, tells
 from apfsba.errors import InputError
 from apfsba.tasks.check import Reservoir, Symbols
 
@@ -16,26 +16,6 @@ _RARE = 0.01  # An act in a smaller share of the dialogues gets no rule.
 _SAMPLED = 5_000
 _MOST_ACTS = 150  # Of one speaker.
 _MOST_RESULTS = 12
-
-
-def _words(pattern: str) -> Callable[[Act], bool]:
-    regex = re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])")
-    return lambda act: bool(regex.search(act.name))
-
-
-asks = _words("req|request|reqmore|ask|elicit|prompt|select|repeat")
-confirms = _words("conf|confirm|verify")
-agrees = _words("^(affirm|yes|confirm|agree|accept)$")
-denies = _words("^(negate|deny|no|disagree|reject)$")
-parts = _words("(good)?bye|farewell|hang_?up|thanks?|thankyou")
-_tells = _words("(inform|provide|give|tell|set)$")
-_chats = _words("hello|greet(ing)?|welcome(msg)?|ack|noworries|fallback|default|apology|sorry")
-_notes = _words("slot_was_(re)?set")
-_concludes = _words("offer|recommend|book(ed)?|reserved?|success|done|query|results?|submit|completed?")
-_refuses = _words(
-    r"can(no)?t.?help|no.?(offer|book|match|result|availabilit)[a-z]*|^no[_ -](?!input|problem|worries)[a-z]+"
-    r"|not.?(found|available)|unavailable|fail(ed|ure)?|sold.?out|out.?of.?stock"
-)
 
 
 class Sampled(NamedTuple):
@@ -62,13 +42,13 @@ class Survey:
             raise InputError("the dialogues have no system acts that recur, so there is no task to draft from them")
         spoken = {parse_act(act) for dialogue in sample.items for acts in dialogue.turns[USER::2] for act in acts}
         valued = {act.name.casefold() for act in spoken if act.value is not None}
-        self.backend = [act for act in self.system if _refuses(act)]
-        others = (asks, confirms, _refuses, _notes)
+        self.backend = [act for act in self.system if refuses(act)]
+        others = (asks, confirms, refuses, notes)
         self.statements = [act for act in self.system if not any(kind(act) for kind in others)]
         self.informs = [
             act
             for act in self.user
-            if act.slot and (act.name in valued or _tells(act)) and not (asks(act) or confirms(act) or denies(act))
+            if act.slot and (act.name in valued or tells(act)) and not (asks(act) or confirms(act) or denies(act))
         ]
         told = {act.slot for act in self.statements}
         self.requests = [act for act in self.user if act.slot and act.slot in told and asks(act)]
@@ -79,7 +59,7 @@ class Survey:
         # A pattern has no way to spell a literal `*` or `{x}`.
         usable = [act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act]
         ranked = sorted(usable, key=lambda act: (-counts[act], act))[:_MOST_ACTS]
-        kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or _refuses(parse_act(act))]
+        kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or refuses(parse_act(act))]
         return [act for text in kept if (act := parse_act(text)).bare == text]
 
     def hang_ups(self) -> list[Act]:
@@ -99,14 +79,14 @@ class Survey:
         news = [
             act
             for act in self.statements
-            if not (_chats(act) or parts(act) or self._on_request(act)) and openers[act.bare] < 0.2 * len(lateness[act])
+            if not (chats(act) or parts(act) or self._on_request(act)) and openers[act.bare] < 0.2 * len(lateness[act])
         ]
         chosen: list[Act] = []
         waiting = set(range(len(self.good)))
 
         def worth(act: Act) -> float:
             places = [place for i, place in lateness[act].items() if i in waiting]
-            return len(places) * (len(places) / 2 + sum(places)) * (1.5 if _concludes(act) else 1)
+            return len(places) * (len(places) / 2 + sum(places)) * (1.5 if concludes(act) else 1)
 
         while news and len(chosen) < _MOST_RESULTS and len(waiting) > (1 - USUAL) * len(self.good):
             if not worth(best := max(news, key=worth)):

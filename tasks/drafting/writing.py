@@ -10,6 +10,7 @@ from apfsba.tasks.file import parse_task
 from apfsba.tasks.task import Task
 
 _WIDTH = 100
+_GUESSED = "Remove this once you have checked the rule. Until then, simulation corrects only glaring faults."
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Draft:
             *_comment(self.success_note),
             "[success]",
             f"any = [{_array(self.success, len('any = []'))}]",
+            *_comment(_GUESSED),
+            "guessed = true",
             *(line for rule in self.rules for line in rule.lines()),
         ]
         text = "\n".join(lines)

@@ -1,7 +1,7 @@
 """No policy says what the logs do not show in similar situations, before or after learning."""
 
 import pytest
-from toys import model_of, said, state_after, write
+from toys import ORDERING, model_of, said, state_after, write
 
 from apfsba.api import Service
 from apfsba.policies.registry import POLICIES
@@ -91,3 +91,23 @@ def test_the_public_cases(shared, cli, tmp_path, name, heard, right):
         assert acts
         assert all(act.startswith(right) for act in acts)
         cli.learn("--dialogues", 3_000)
+
+
+def test_simulation_never_drops_a_confirmation():
+    logs = ["ask / give / order / bye"] * 4 + ["ask / give / confirm(day) / bye"] * 6
+    assert said(learn(model_of(logs, paper=False), 3_000, [0])[0], "tree", "ask / give") == {"confirm(day)"}
+
+
+@pytest.mark.parametrize(("guessed", "expected"), [("false", "quick"), ("true", "slow")])
+def test_a_guessed_rule_corrects_only_glaring_faults(cli, tmp_path, guessed, expected):
+    slow = ["ask / give / slow / ok / wait / fine / order / bye"] * 8 + ["ask / give / slow / bye"] * 2
+    write(
+        tmp_path / "logs.jsonl", [(text, None) for text in slow + ["ask / give / quick / ok / wait / fine / order"] * 8]
+    )
+    task = ORDERING.replace("[success]", f"[success]\nguessed = {guessed}").replace(
+        '["give"]', '["fine"]\nsystem = ["wait"]'
+    )
+    (tmp_path / "task.toml").write_text(task)
+    cli("init", "logs.jsonl", "--task", "task.toml", "--split", "train=100", "--policy", "tree")
+    cli.learn("--dialogues", 5_000)
+    assert cli.json("explain", "system: ask", "user: give", "--version", 2)["acts"] == [expected]
