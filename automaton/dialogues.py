@@ -14,7 +14,6 @@ from apfsba.automaton.space import START, Space
 from apfsba.corpus.context import NO_CONTEXT
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
 
-
 Contexts = NDArray[np.object_]
 """An array of `Context`."""
 
@@ -41,8 +40,8 @@ def no_contexts(size: int) -> Contexts:
 @dataclass(frozen=True)
 class Dialogues:
     space: Space
-    edges: Ints  # (step,) Every call's edges in order, its ending included, one call after another.
-    bounds: Ints  # (call + 1,) Where each call begins in `edges`.
+    edges: Ints  # (step,) Every dialogue's edges in order, its ending included, one dialogue after another.
+    bounds: Ints  # (dialogue + 1,) Where each dialogue begins in `edges`.
     contexts: Contexts | None = None  # (step,) Those of the system's turns, if any dialogue has some.
 
     @staticmethod
@@ -60,11 +59,14 @@ class Dialogues:
         symbols = np.insert(symbols, lengths.cumsum(), END)
         bounds = np.concatenate([[0], (lengths + 1).cumsum()])
         edges = np.empty_like(symbols)
-        positions, states = bounds[:-1], np.full(len(lengths), START)
+        positions = bounds[:-1]
+        states = np.full(len(lengths), START)
         while positions.size:
             edges[positions] = taken = space.edge(states, symbols[positions])
             states = space.targets.data[taken]
-            positions, states = positions[states >= 0] + 1, states[states >= 0]
+            going = states >= 0
+            positions = positions[going] + 1
+            states = states[going]
         return Dialogues(space, edges, bounds)
 
     def __len__(self) -> int:
@@ -73,7 +75,12 @@ class Dialogues:
     def select(self, which: Flags | list[bool]) -> "Dialogues":
         chosen = np.flatnonzero(which)
         owner, positions = spans(self.bounds, chosen)
-        return Dialogues(self.space, self.edges[positions], bounds_of(owner, len(chosen)), None if self.contexts is None else self.contexts[positions])
+        return Dialogues(
+            self.space,
+            self.edges[positions],
+            bounds_of(owner, len(chosen)),
+            None if self.contexts is None else self.contexts[positions],
+        )
 
     def system_steps(self) -> Iterator[Step]:
         """Every system turn, endings included, from the openings on."""
@@ -91,17 +98,16 @@ class Dialogues:
         return (step for step in steps if step.states.size)
 
     def owners(self) -> Ints:
-        """(step,) The call that each step belongs to."""
+        """(step,) The dialogue that each step belongs to."""
         return np.arange(len(self)).repeat(np.diff(self.bounds))
 
     def lengths(self) -> Ints:
-        """(call,) Turns as ADL counts them."""
+        """(dialogue,) Turns as ADL counts them."""
         silent_opening = self.space.ends(self.edges[self.bounds[:-1]])[1] == SILENCE[SYSTEM]
         lengths: Ints = np.diff(self.bounds) - 1 - silent_opening
         return lengths
 
     def completed(self) -> Flags:
-        """(call,) The quality metric QM."""
+        """(dialogue,) The quality metric QM."""
         final = self.space.parts(self.space.ends(self.edges[self.bounds[1:] - 1])[0])
-        passed: Flags = self.space.completed[final.attributes] & (self.lengths() <= self.space.task.max_turns)
-        return passed
+        return self.space.task.quality_metric(self.space.completed[final.attributes], self.lengths())

@@ -1,7 +1,7 @@
 """Predicting what the logged system would say next, from the state and the turns that led to it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.acts import Symbol
+from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.errors import InputError
 from apfsba.policies import network
@@ -52,12 +53,13 @@ class _Features:
         return np.hstack(columns)
 
 
-def _fit(calls: Dialogues) -> dict[str, Any]:
+def _fit(dialogues: Dialogues) -> dict[str, Any]:
     """A predictor as plain values, which name acts by their text."""
-    if not calls:
+    if not dialogues:
         raise InputError("the dialogues behind this version were forgotten, so no predictor can be fitted to it")
-    space, alphabet = calls.space, calls.space.alphabet
-    counts = Counter(space.ends(calls.edges)[1].tolist())
+    space = dialogues.space
+    alphabet = dialogues.space.alphabet
+    counts = Counter(space.ends(dialogues.edges)[1].tolist())
     acts: list[Counter[str]] = [Counter(), Counter()]
     for symbol, count in counts.items():
         acts[alphabet.symbols[symbol][0]].update(dict.fromkeys(alphabet.acts(symbol), count))
@@ -66,7 +68,8 @@ def _fit(calls: Dialogues) -> dict[str, Any]:
     classes = [END, *sorted(spoken[:_MOST_SYMBOLS], key=alphabet.acts)]
     label = np.full(len(alphabet), -1)
     label[classes] = np.arange(len(classes))
-    features, steps = _Features(space, vocabularies), list(calls.system_steps())
+    features = _Features(space, vocabularies)
+    steps = list(dialogues.system_steps())
     inputs = np.concatenate([features(step.states, step.past) for step in steps])
     labels = label[np.concatenate([step.symbols for step in steps])]
     weights = network.fit(inputs[labels >= 0], labels[labels >= 0], len(classes))
@@ -81,7 +84,8 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         if "imitation" not in model.fitted:
             model.fitted["imitation"] = _fit(model.logs())
-        fitted, space = model.fitted["imitation"], model.space
+        fitted = model.fitted["imitation"]
+        space = model.space
         self._features = _Features(space, fitted["acts"])
         self._weights = [np.array(layer, np.float64) for layer in fitted["thousandths"]]
         self._weights[1] /= 1e6  # The first layer stays whole, so that its sums are exact in any order.
@@ -109,7 +113,7 @@ class Imitation(Policy):
         super().__init__(model, values)
         self._predictor = Predictor.of(model)
 
-    def scores(self, states: Ints, past: Ints | None) -> Options:
+    def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         assert past is not None
         predicted = self._predictor.predict(states, past)
         predicted = predicted.where(~self.model.space.imposed[predicted.symbol])

@@ -1,6 +1,6 @@
 """The default policy: the likeliest reply at the dialogue's learned state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from apfsba.automaton.arrays import Flags, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.verdicts import inseparable
+from apfsba.corpus.context import Context
 from apfsba.policies.policy import Parameter, Policy
 
 _NEGLIGIBLE = 0.002  # Next to the likeliest reply.
@@ -26,9 +27,9 @@ class LearnedAutomaton(Policy):
         super().__init__(model, values)
         self._states = model.learned
 
-    def scores(self, states: Ints, past: Ints | None) -> Options:
+    def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         assert past is not None
-        facts = self._states.history.facts(states, past)
+        facts = self._states.history.facts(states, past, contexts)
         leaves = self._states.locate(facts)
         probabilities = self._states.probabilities(facts, leaves)
         owner, reply = (probabilities >= _NEGLIGIBLE * probabilities.max(axis=1, keepdims=True)).nonzero()

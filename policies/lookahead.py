@@ -1,4 +1,4 @@
-"""One exchange ahead under the user model: what the system may say at a state, and what callers answer to a prompt.
+"""One exchange ahead under the user model: what the system may say at a state, and what users answer to a prompt.
 
 A *prompt* is a user's state without the user's own latest symbol, which the task's rules never read again. There are
 far fewer prompts than states. Both are held as `Parts`, so that looking ahead adds nothing to the state space.
@@ -35,9 +35,11 @@ def prompt_keys(states: Parts) -> Ints:
 
 class Lookahead:
     def __init__(self, model: Model) -> None:
-        self._space, self._user_model = model.space, model.interpolated
+        self._space = model.space
+        self._user_model = model.interpolated
         self._logged = Interpolated(model.manager.real_part(self._had_choice), model.mixing)
-        logged, user_model = self._logged.table, self._user_model.table
+        logged = self._logged.table
+        user_model = self._user_model.table
         self._chosen = logged.only(~self._space.imposed[logged.entries.symbol] & (logged.entries.value > _NEGLIGIBLE))
         self._heard = user_model.only(user_model.entries.value > _NEGLIGIBLE / 4)
         self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
@@ -46,7 +48,7 @@ class Lookahead:
         """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest.
 
         Once the success rule is met there is only the likeliest. A plan would otherwise guard its success by keeping
-        the result from the caller, who might object to it.
+        the result from the user, who might object to it.
         """
         rows, weights = self._logged.mixture_at(states)
         done = self._space.completed[states.attributes]
@@ -56,9 +58,8 @@ class Lookahead:
         options = mix(self._space, self._chosen, rows, weights)
         options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
         options = options._replace(value=options.value / options.tops())
-        return self._moves(
-            states, options.where(options.value >= np.where(done, 1 - 1e-9, _LEAST_SHARE)[options.owner])
-        )
+        least = np.where(done, 1 - 1e-9, _LEAST_SHARE)
+        return self._moves(states, options.where(options.value >= least[options.owner]))
 
     def impositions(self, states: Parts) -> Moves:
         """The backend's symbols, with their probabilities."""
@@ -70,7 +71,8 @@ class Lookahead:
         options = mix(self._space, self._heard, *self._user_model.mixture_at(prompts))
         # An ending is kept however rare, since it is the risk that a plan is about.
         options = options.where((options.value > _NEGLIGIBLE) | (options.symbol == END)).normalised()
-        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        going = options.symbol != END
+        keys = np.full(len(options.symbol), -1)
         keys[going] = self._space.after(prompts.at(options.owner[going]), options.symbol[going]).key()
         return options, keys
 
@@ -81,12 +83,13 @@ class Lookahead:
         return uncertainty
 
     def _had_choice(self, states: Ints) -> Flags:
-        """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on callers."""
+        """An ending after a hang-up was forced. Counted as a choice, it would let a plan hang up on users."""
         parts = self._space.parts(states)
         choosing: Flags = (parts.turn == SYSTEM) & ~self._space.hangs_up[parts.user]
         return choosing
 
     def _moves(self, states: Parts, options: Options) -> Moves:
-        going, keys = options.symbol != END, np.full(len(options.symbol), -1)
+        going = options.symbol != END
+        keys = np.full(len(options.symbol), -1)
         keys[going] = prompt_keys(self._space.after(states.at(options.owner[going]), options.symbol[going]))
         return Moves(options, keys)

@@ -3,6 +3,7 @@
 The simulator and the server both decide through this class, and through nothing else.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.distributions import summed
 from apfsba.automaton.model import Model
 from apfsba.automaton.verdicts import PassRates
+from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.registry import parse_spec
 from apfsba.policies.support import Support
@@ -46,11 +48,11 @@ class Manager:
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
         self.remembers = self.policy.remembers or bool(self._fallback and self._fallback.max_visits)
 
-    def decide(self, states: Ints, past: Ints | None = None) -> Decisions:
+    def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
         space = self.model.space
         parts = space.parts(states)
-        supported = self._supported(states, self._allowed(parts.attributes, self.policy.scores(states, past)))
+        supported = self._supported(states, self._allowed(parts.attributes, self.policy.scores(states, past, contexts)))
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY
@@ -96,7 +98,10 @@ class Manager:
         return self._allowed(self.model.space.attributes(states), self._support.replies(states))
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
-        """Simulation ranks only the replies that real turns cannot separate."""
+        """Simulation ranks only the replies that real turns cannot separate.
+
+        It never drops a confirmation, since simulated users have no values to be misheard.
+        """
         if not self.model.failed.simulated.size:
             return scores
         close = self.policy.undecided(states, scores).nonzero()[0]
@@ -106,7 +111,7 @@ class Manager:
         keep = np.ones(len(scores.owner), np.bool_)
         rivals = scores.where(close)
         rates = PassRates.of(self.model.manager, self.model.failed, states[rivals.owner], rivals.symbol)
-        keep[close] = ~rates.outranked(rivals, self.model.settings.margin)
+        keep[close] = ~rates.outranked(rivals, self.model.settings.margin, self.model.space.confirms[rivals.symbol])
         return scores.where(keep)
 
     def _commonest(self, states: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """The paper's path policies, which take the edge whose paths are worth most on average."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 from weakref import WeakKeyDictionary
@@ -11,6 +11,7 @@ from apfsba import limits
 from apfsba.automaton.arrays import Floats, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.transitions import Transitions
+from apfsba.corpus.context import Context
 from apfsba.policies import path_values
 from apfsba.policies.policy import EdgePolicy, Parameter
 
@@ -42,14 +43,16 @@ class MaximumProbabilityPath(EdgePolicy):
         """A path's gain is the rise in this."""
         return 0
 
-    def scores(self, states: Ints, past: Ints | None) -> Options:
+    def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         return self._table.options(self.model.transitions.rows(states))
 
     def _path_values(self, transitions: Transitions) -> Floats:
         space = transitions.space
         sets, places = np.unique(space.parts(transitions.states).attributes, return_inverse=True)
         progress = np.array([self.progress(space.attribute_sets[i]) for i in sets.tolist()], np.float64)[places]
-        depth, gamma, samples = int(self.values["depth"]), self.values["gamma"], int(self.values["samples"])
+        depth = int(self.values["depth"])
+        gamma = self.values["gamma"]
+        samples = int(self.values["samples"])
         if samples:
             return path_values.sampled(transitions, progress, depth, gamma, samples)
         return path_values.exact(transitions, progress, depth, gamma)

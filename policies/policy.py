@@ -1,13 +1,14 @@
 """What every policy is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from apfsba.automaton.arrays import Flags, Ints, Options
 from apfsba.automaton.model import Model
+from apfsba.corpus.context import Context
 
 
 class Parameter(NamedTuple):
@@ -26,10 +27,11 @@ class Policy(ABC):
     optimises: ClassVar[bool] = False  # Whether it maximises simulated TC, which then says nothing about it.
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
-        self.model, self.values = model, values
+        self.model = model
+        self.values = values
 
     @abstractmethod
-    def scores(self, states: Ints, past: Ints | None) -> Options:
+    def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         """Each state's symbols in sorted order. `past` is (state, turn): the edges of each dialogue so far."""
 
     def undecided(self, states: Ints, scores: Options) -> Flags:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from apfsba.automaton.settings import Settings
 from apfsba.cli.main import main
@@ -15,7 +15,14 @@ from apfsba.operations import init
 from apfsba.simulation.synthetic import generate
 from apfsba.tasks.file import load_task
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -46,7 +53,7 @@ def _founded(tmp_path_factory):
 
 @pytest.fixture
 def db(_founded, tmp_path):
-    """The default database, at version 1 of 200 synthetic calls. Its sessions evaluate only MP and RS."""
+    """The default database, at version 1 of 200 synthetic dialogues. Its sessions evaluate only MP and RS."""
     return Path(shutil.copy(_founded, tmp_path / "apfsba.db"))
 
 
@@ -59,10 +66,7 @@ class Cli:
     def run(self, *args):
         """The exit status, stdout and stderr of a command, run in this process."""
         self._capsys.readouterr()
-        try:
-            status = main(list(map(str, args)))
-        except SystemExit as stop:
-            status = stop.code
+        status = main(list(map(str, args)))
         return status, *self._capsys.readouterr()
 
     def __call__(self, *args):

@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCE = ("automaton", "cli", "corpus", "daemon", "migrations", "policies", "simulation", "storage")
+SOURCE = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name != "benchmarks"]
 
 
 def python(*args, **options):
@@ -17,7 +17,7 @@ def python(*args, **options):
 def test_the_wheel_holds_the_whole_program_and_runs_alone(tmp_path):
     for name in SOURCE:
         shutil.copytree(ROOT / name, tmp_path / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("api.py", "py.typed", "pyproject.toml", "README.md"):
+    for name in (*(path.name for path in ROOT.glob("*.py")), "py.typed", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path / "source")
     files = {path.relative_to(tmp_path / "source") for path in (tmp_path / "source").rglob("*") if path.is_file()}
     python("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, tmp_path / "source")
@@ -36,3 +36,11 @@ def test_the_wheel_holds_the_whole_program_and_runs_alone(tmp_path):
 def test_python_m_cli_needs_no_install(db):
     env = os.environ | {"PYTHONPATH": sysconfig.get_path("purelib")}
     assert "Version 1" in python("-S", "-m", "cli", "report", "--version", "1", "--db", db, cwd=ROOT, env=env)
+
+
+def test_the_workers_of_python_m_cli_need_no_install(db, tmp_path):
+    # Workers run the site module, so an installed apfsba is put out of their reach by one that cannot be imported.
+    (tmp_path / "apfsba.py").write_text("raise ImportError")
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    sweep = "sweep", "--depths", "1", "--betas", "0", "--dialogues", "100", "--jobs", "2", "--json", "--db", db
+    assert '"cells"' in python("-m", "cli", *sweep, cwd=ROOT, env=env)

@@ -1,13 +1,13 @@
 """What the acts of a corpus seem to mean, from the words in their names and from where they occur."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from apfsba.corpus.acts import Act, Symbol, parse_act, spelling, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.meanings import agrees, asks, chats, concludes, confirms, denies, notes, parts, refuses, tells
 from apfsba.errors import InputError
 from apfsba.tasks.check import Reservoir, Symbols
 
@@ -18,27 +18,7 @@ _MOST_ACTS = 150  # Of one speaker.
 _MOST_RESULTS = 12
 
 
-def _words(pattern: str) -> Callable[[Act], bool]:
-    regex = re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])")
-    return lambda act: bool(regex.search(act.name))
-
-
-asks = _words("req|request|reqmore|ask|elicit|prompt|select|repeat")
-confirms = _words("conf|confirm|verify")
-agrees = _words("^(affirm|yes|confirm|agree|accept)$")
-denies = _words("^(negate|deny|no|disagree|reject)$")
-parts = _words("(good)?bye|farewell|hang_?up|thanks?|thankyou")
-_tells = _words("(inform|provide|give|tell|set)$")
-_chats = _words("hello|greet(ing)?|welcome(msg)?|ack|noworries|fallback|default|apology|sorry")
-_notes = _words("slot_was_(re)?set")
-_concludes = _words("offer|recommend|book(ed)?|reserved?|success|done|query|results?|submit|completed?")
-_refuses = _words(
-    r"can(no)?t.?help|no.?(offer|book|match|result|availabilit)[a-z]*|^no[_ -](?!input|problem|worries)[a-z]+"
-    r"|not.?(found|available)|unavailable|fail(ed|ure)?|sold.?out|out.?of.?stock"
-)
-
-
-class Call(NamedTuple):
+class Sampled(NamedTuple):
     turns: Symbols
     label: bool | None
 
@@ -53,38 +33,39 @@ class Survey:
                 sample.add(dialogue)
         to_symbol = lru_cache(None)(lambda acts: symbol(spelling(acts)))
         self.total = sample.seen
-        self.calls = [Call(tuple(map(to_symbol, dialogue.turns)), dialogue.success) for dialogue in sample.items]
+        self.dialogues = [Sampled(tuple(map(to_symbol, dialogue.turns)), dialogue.success) for dialogue in sample.items]
         # The dialogues to take after: those labelled a success, or else all.
-        self.good = [call.turns for call in self.calls if call.label] or [call.turns for call in self.calls]
-        self.system, self.user = self._common(SYSTEM), self._common(USER)
+        self.good = [one.turns for one in self.dialogues if one.label] or [one.turns for one in self.dialogues]
+        self.system = self._common(SYSTEM)
+        self.user = self._common(USER)
         if not self.system:
             raise InputError("the dialogues have no system acts that recur, so there is no task to draft from them")
         spoken = {parse_act(act) for dialogue in sample.items for acts in dialogue.turns[USER::2] for act in acts}
         valued = {act.name.casefold() for act in spoken if act.value is not None}
-        self.backend = [act for act in self.system if _refuses(act)]
-        others = (asks, confirms, _refuses, _notes)
+        self.backend = [act for act in self.system if refuses(act)]
+        others = (asks, confirms, refuses, notes)
         self.statements = [act for act in self.system if not any(kind(act) for kind in others)]
         self.informs = [
             act
             for act in self.user
-            if act.slot and (act.name in valued or _tells(act)) and not (asks(act) or confirms(act) or denies(act))
+            if act.slot and (act.name in valued or tells(act)) and not (asks(act) or confirms(act) or denies(act))
         ]
         told = {act.slot for act in self.statements}
         self.requests = [act for act in self.user if act.slot and act.slot in told and asks(act)]
         self.answers = [act for act in self.statements if act.slot in {request.slot for request in self.requests}]
 
     def _common(self, speaker: int) -> list[Act]:
-        counts = Counter(act for call in self.calls for act in acts_in(call.turns[speaker::2]))
+        counts = Counter(act for one in self.dialogues for act in acts_in(one.turns[speaker::2]))
         # A pattern has no way to spell a literal `*` or `{x}`.
         usable = [act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act]
         ranked = sorted(usable, key=lambda act: (-counts[act], act))[:_MOST_ACTS]
-        kept = [act for act in ranked if counts[act] >= _RARE * len(self.calls) or _refuses(parse_act(act))]
+        kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or refuses(parse_act(act))]
         return [act for text in kept if (act := parse_act(text)).bare == text]
 
     def hang_ups(self) -> list[Act]:
         """User acts after which the system hardly ever speaks again."""
-        anywhere = Counter(act for call in self.calls for acts in call.turns[USER::2] for act in acts)
-        last = Counter(act for call in self.calls if len(call.turns) % 2 == 0 for act in call.turns[-1])
+        anywhere = Counter(act for one in self.dialogues for acts in one.turns[USER::2] for act in acts)
+        last = Counter(act for one in self.dialogues if len(one.turns) % 2 == 0 for act in one.turns[-1])
         return [
             act
             for act in self.user
@@ -98,14 +79,14 @@ class Survey:
         news = [
             act
             for act in self.statements
-            if not (_chats(act) or parts(act) or self._on_request(act)) and openers[act.bare] < 0.2 * len(lateness[act])
+            if not (chats(act) or parts(act) or self._on_request(act)) and openers[act.bare] < 0.2 * len(lateness[act])
         ]
         chosen: list[Act] = []
         waiting = set(range(len(self.good)))
 
         def worth(act: Act) -> float:
             places = [place for i, place in lateness[act].items() if i in waiting]
-            return len(places) * (len(places) / 2 + sum(places)) * (1.5 if _concludes(act) else 1)
+            return len(places) * (len(places) / 2 + sum(places)) * (1.5 if concludes(act) else 1)
 
         while news and len(chosen) < _MOST_RESULTS and len(waiting) > (1 - USUAL) * len(self.good):
             if not worth(best := max(news, key=worth)):
@@ -122,7 +103,8 @@ class Survey:
 
     def _on_request(self, act: Act) -> bool:
         """Whether the system mostly says `act` right after being asked for it, and has more to say than answers."""
-        requests, text = {request.bare for request in self.requests if request.slot == act.slot}, act.bare
+        requests = {request.bare for request in self.requests if request.slot == act.slot}
+        text = act.bare
         before = [turns[j - 1] for turns in self.good for j in range(2, len(turns), 2) if requests and text in turns[j]]
         asked = sum(not requests.isdisjoint(acts) for acts in before)
         return asked > len(before) / 2 and len(self.answers) < len(self.statements)
@@ -135,7 +117,10 @@ class Survey:
         for wish in self.user if owed else []:
             if wish in (*self.informs, *self.requests) or agrees(wish) or denies(wish) or parts(wish):
                 continue
-            after, without, count, text = Counter[str](), Counter[str](), 0, wish.bare
+            after = Counter[str]()
+            without = Counter[str]()
+            count = 0
+            text = wish.bare
             for turns, said in zip(self.good, system_acts, strict=True):
                 if places := [j for j in range(1, len(turns), 2) if text in turns[j]]:
                     after.update(acts_in(turns[places[-1] + 1 :: 2]))

@@ -24,7 +24,7 @@ from apfsba.tasks.file import parse_task
 def test_a_tree_finds_the_facts_that_matter_and_ignores_noise():
     facts = np.random.default_rng(0).integers(4, size=(3_000, 20)).astype(np.uint8)
     labels = (facts[:, 3] >= 2) * (1 + (facts[:, 11] >= 1))
-    tree, leaves = grow(facts, labels, Growth(5, 0.5))
+    tree, leaves = grow(facts, [(1, 2, 3)] * 20, labels, Growth(5, 0.5))
     assert tree.path(int(leaves[labels == 2][0])) == [(3, 2, True), (11, 1, True)]
     assert len(set(leaves)) == 3
     assert (tree.leaves(len(facts), lambda rows, nodes: facts[rows, tree.facts[nodes]]) == leaves).all()

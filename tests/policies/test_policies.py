@@ -31,7 +31,7 @@ def test_the_contract_of_every_policy(policy, paper):
     model = model_of(LOGS, task=GUARDED, paper=paper)
     space, manager = model.space, Manager(model, policy)
     logged = space.ends(model.manager.edges())[1]
-    for _, states, _, past in dialogues_of(space, LOGS + UNSEEN).system_steps():
+    for _, states, _, past, _ in dialogues_of(space, LOGS + UNSEEN).system_steps():
         owner, symbol, probability = manager.decide(states, past).choices
         parts = space.parts(states[owner])
         assert np.bincount(owner, probability) == pytest.approx(np.ones(len(states)))

@@ -69,7 +69,7 @@ def scripted(model, monkeypatch, choose):
     class Scripted(Policy):
         remembers = True
 
-        def scores(self, states, past):
+        def scores(self, states, past, contexts=None):
             symbols = np.broadcast_to(choose(states, past.shape[1] // 2), states.shape)
             return Options(np.arange(len(states)), symbols, np.ones(len(states)))
 
