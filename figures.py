@@ -7,6 +7,8 @@ from apfsba.records import FLAT, named
 
 SIMULATED = "simulated"
 """The evidence behind a figure that comes from a user model."""
+ESTIMATED = "estimated"
+"""The evidence behind an estimate of real success, from labelled dialogues."""
 
 Interval = tuple[float, float]
 

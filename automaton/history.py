@@ -23,7 +23,7 @@ from apfsba.corpus.dialogue import USER
 
 NEVER, ALWAYS = 0, 1
 """The columns of the facts that are always 0 and always 1."""
-COUNTED = ("slots ", "attributes ", "acts ", "exchanges ")
+_COUNTED = ("slots ", "attributes ", "acts ", "exchanges ", "times ")
 """How the names begin of facts that count things. Any other counts the times that something happened."""
 
 _SOURCES = ("user", "system", "answer")
@@ -148,6 +148,16 @@ class History:
         """For each of these facts, the values worth asking about."""
         cuts = self.signals.cuts
         return [range(1, len(cuts[name]) + 2) if name in cuts else _THRESHOLDS for name in names]
+
+    def words(self, name: str, threshold: int, reached: bool) -> str:
+        """What it means that a fact reaches a threshold, or does not."""
+        if name in self.signals.cuts:
+            return self.signals.words(name, threshold, reached)
+        counts_things = name.startswith(_COUNTED)
+        if threshold == 1 and not counts_things:
+            return f"{name}: {'yes' if reached else 'no'}"
+        amount = f"{threshold} or more" if reached else f"fewer than {threshold}"
+        return f"{name}: {amount}" if counts_things else f"{name}: {amount} times"
 
     def facts(self, states: Ints, past: Ints, contexts: Sequence[Context] | None = None) -> Facts:
         """(state, fact) At system states, given the (state, turn) edges that led to them."""

@@ -15,7 +15,7 @@ import numpy as np
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Floats, Ints, run_starts
 from apfsba.automaton.dialogues import Dialogues
-from apfsba.automaton.history import ALWAYS, COUNTED, NEVER, Cue, History, common_cues
+from apfsba.automaton.history import ALWAYS, NEVER, Cue, History, common_cues
 from apfsba.automaton.signal_facts import OWN_SLOT, Scales, SignalFacts, fit_scales
 from apfsba.automaton.space import Space
 from apfsba.automaton.tree import LEAF, Facts, Growth, Tree, grow
@@ -57,26 +57,12 @@ class StoredStates(TypedDict):
     backoff: float
 
 
-class Question(NamedTuple):
-    fact: str
-    threshold: int
-    reached: bool
-
-    def __str__(self) -> str:
-        if self.threshold == 1 and not self.fact.startswith(COUNTED):
-            return f"{self.fact}: {'yes' if self.reached else 'no'}"
-        times = "" if self.fact.startswith(COUNTED) else " times"
-        return (
-            f"{self.fact}: " + (f"{self.threshold} or more" if self.reached else f"fewer than {self.threshold}") + times
-        )
-
-
 class _Replies:
     """The logged replies, taken apart into forms and acts with a slot."""
 
     def __init__(self, space: Space, history: History, symbols: Ints) -> None:
         parsed = [[split_act(act) for act in space.alphabet.acts(symbol)] for symbol in symbols.tolist()]
-        forms = [(symbol == END, frozenset(map(_kind, acts))) for symbol, acts in zip(symbols, parsed, strict=True)]
+        forms = [(symbol == END, frozenset(map(kind_of, acts))) for symbol, acts in zip(symbols, parsed, strict=True)]
         numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
         self.form = np.array([numbers[form] for form in forms])  # (reply,)
         self.acts = sorted({act for acts in parsed for act in acts if act.slot}, key=str)
@@ -84,7 +70,7 @@ class _Replies:
         self.holds = np.array([[act in acts for act in self.acts] for acts in parsed], np.float64)
         self.may_hold = np.zeros((len(numbers), len(self.acts)), np.float32)
         np.maximum.at(self.may_hold, self.form, self.holds)
-        identities = [f"the act is {kind}" for kind in sorted({_kind(act) for act in self.acts})]
+        identities = [f"the act is {kind}" for kind in sorted({kind_of(act) for act in self.acts})]
         identities += [f"the slot is {slot}" for slot in sorted({act.slot for act in self.acts})]
         self.slot_facts = [*history.own_slot_names, *identities, *history.names]
         self._columns = history.columns
@@ -93,7 +79,7 @@ class _Replies:
         """(act, name) The column of the history's facts that answers each of the slot tree's facts for each act."""
 
         def column(act: Act, name: str) -> int:
-            if name in (f"the act is {_kind(act)}", f"the slot is {act.slot}"):
+            if name in (f"the act is {kind_of(act)}", f"the slot is {act.slot}"):
                 return ALWAYS
             return self._columns.get(name.replace(OWN_SLOT, act.slot), NEVER)
 
@@ -105,7 +91,8 @@ class _Replies:
         return found
 
 
-def _kind(act: Act) -> str:
+def kind_of(act: Act) -> str:
+    """An act with any slot, such as `confirm(*)`."""
     return str(act._replace(slot=act.slot and "*"))
 
 
@@ -196,15 +183,17 @@ class _CountedTree:
         for leaf, label, amount in stored["counts"]:
             self.counts[leaf, label] = amount
 
-    def questions(self, leaf: int) -> list[Question]:
-        return [Question(self.names[fact], threshold, reached) for fact, threshold, reached in self.tree.path(leaf)]
+    def conditions(self, history: History, leaf: int) -> list[str]:
+        return [
+            history.words(self.names[fact], threshold, reached) for fact, threshold, reached in self.tree.path(leaf)
+        ]
 
 
 class SlotCounts(NamedTuple):
     """A leaf of the slot tree, as it applies to one act."""
 
     act: str
-    questions: list[Question]
+    conditions: list[str]
     named: int
     turns: int
 
@@ -253,8 +242,26 @@ class LearnedStates:
         """The real turns of each symbol at a learned state."""
         return dict(zip(self.symbols.tolist(), self._forms.counts[leaf].astype(int).tolist(), strict=True))
 
-    def questions(self, leaf: int) -> list[Question]:
-        return self._forms.questions(leaf)
+    def conditions(self, leaf: int) -> list[str]:
+        """What holds at a learned state, in words."""
+        return self._forms.conditions(self.history, leaf)
+
+    def by_form(self, amounts: Ints) -> Floats:
+        """(row, reply) Amounts for each reply, each summed over the replies of its form."""
+        return (amounts @ self._of_form).take(self._replies.form, axis=1)
+
+    def own_columns(self, names: list[str], most: int) -> Ints:
+        """(reply + 1, act, name) The columns of facts about the slots that each reply names, up to so many.
+
+        A reply with fewer repeats its slots. One with none, like the last row, has facts that never hold.
+        """
+        by_act = self._replies.columns(names)
+        width = int(np.clip(self._replies.holds.sum(axis=1).max(), 1, most))
+        columns = np.full((len(self.symbols) + 1, width, len(names)), NEVER)
+        for own, held in zip(columns, self._replies.holds, strict=False):
+            if held.any():
+                own[:] = by_act[np.resize(held.nonzero()[0], width)]
+        return columns
 
     def slot_counts(self, facts: Facts, symbol: int) -> list[SlotCounts]:
         """Why a reply names its slots, after one history."""
@@ -262,9 +269,9 @@ class LearnedStates:
         found = []
         for act, leaf in zip(acts.tolist(), self._slot_leaves(facts, 0 * acts, acts).tolist(), strict=True):
             slot = self._replies.acts[act].slot
-            questions = [one._replace(fact=one.fact.replace(OWN_SLOT, slot)) for one in self._slots.questions(leaf)]
+            conditions = [one.replace(OWN_SLOT, slot) for one in self._slots.conditions(self.history, leaf)]
             counts = self._slots.counts[leaf]
-            found.append(SlotCounts(str(self._replies.acts[act]), questions, int(counts[1]), int(counts.sum())))
+            found.append(SlotCounts(str(self._replies.acts[act]), conditions, int(counts[1]), int(counts.sum())))
         return found
 
     def _slot_leaves(self, facts: Facts, rows: Ints, acts: Ints) -> Ints:

@@ -15,6 +15,7 @@ from apfsba.automaton.distributions import Smoothed
 from apfsba.automaton.interpolation import UNFITTED_MIXING, Interpolated
 from apfsba.automaton.learned import LearnedStates, learn_states
 from apfsba.automaton.mixing import fit_mixing
+from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import START, Space
 from apfsba.automaton.transitions import Transitions
@@ -35,6 +36,7 @@ class Model:
     failed: Automaton  # The manager's choices in simulated dialogues that the gate kept out.
     logs: Callable[[], Dialogues]  # The manager's real dialogues, fetched only by a policy that is fitted to them.
     fitted: dict[str, Any] = field(default_factory=dict)  # Plain JSON values, stored with the version.
+    labelled: Callable[[], Labelled] | None = None  # The training dialogues with a label, failures among them.
     _from_real: dict[Hashable, object] = field(default_factory=dict, repr=False)
 
     @staticmethod

@@ -11,11 +11,11 @@ from apfsba.automaton.model import Model
 from apfsba.daemon.groups import Group
 from apfsba.evaluation.evidence import CrossValidation, Evidence
 from apfsba.figures import Result
-from apfsba.policies.names import NETWORK
+from apfsba.policies.names import NETWORK, VALUE, name_of
 from apfsba.policies.registry import parse_spec
 from apfsba.storage import dialogues, models, results
 from apfsba.storage.dialogues import Stored
-from apfsba.storage.provenance import Following, Provenance, RuleFindings, SessionFacts
+from apfsba.storage.provenance import Following, OutcomeFindings, Provenance, RuleFindings, SessionFacts
 from apfsba.storage.versions import Version
 
 
@@ -28,18 +28,20 @@ class Candidate:
     judges: Group  # The validation users, or else the training users.
     folds: CrossValidation | None
     rule: RuleFindings
-    earlier_following: Following | None  # Its parent's.
+    labels: int  # As `dialogues.labels_of` gives it.
+    earlier: Provenance | None  # Its parent's.
 
 
 @dataclass(frozen=True)
 class Measurement:
     policy: str  # The configuration to serve.
-    evidence: Evidence  # For that configuration.
+    evidence: Evidence | None  # For that configuration, unless only real outcomes can judge it.
     listed: list[str]  # The configurations that were asked for.
     specs: list[str]  # Those, and any other that was a contender.
     size: int  # Dialogues in each evaluation.
     results: list[Result]
     following: Following | None
+    outcomes: OutcomeFindings | None
 
 
 def store(
@@ -61,6 +63,8 @@ def store(
         following=measurement.following,
         taken=len(candidate.taken),
         rule=candidate.rule,
+        labels=candidate.labels,
+        outcomes=measurement.outcomes,
         split_given=parent.provenance.split_given if parent else split_given,
     )
     version = models.save(
@@ -79,8 +83,10 @@ def store(
 
 
 def _to_store(model: Model, specs: list[str]) -> Model:
-    """The model with every parameter of its policies, and without a network that none of them uses."""
+    """The model with every parameter of its policies, and without a network or critic that none of them uses."""
     fitted = model.fitted | {"parameters": {spec: parse_spec(spec).values for spec in specs}}
     if NETWORK not in specs:
         fitted.pop("imitation", None)
+    if VALUE not in map(name_of, specs):
+        fitted.pop("critic", None)
     return replace(model, fitted=fitted)

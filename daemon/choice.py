@@ -18,13 +18,13 @@ TURN_COST = 0.001
 """What one turn is worth in TC when configurations are ranked."""
 
 _SHORTFALL = 0.01  # In agreement, which the automaton may have for the sake of counts that can be audited.
-_GROWTH = 1.2  # Of the real dialogues, after which the two are compared again.
+GROWTH = 1.2  # Of the real dialogues, after which the two are compared again.
 
 
 def following(model: Model, held_out: Dialogues, earlier: Following | None) -> Following | None:
     """The comparison, if there are turns to make it on. An earlier one stands until the logs have grown by a fifth."""
     dialogues = model.manager.dialogues()[0]
-    if earlier and earlier.dialogues <= dialogues < _GROWTH * earlier.dialogues:
+    if earlier and earlier.dialogues <= dialogues < GROWTH * earlier.dialogues:
         return earlier
     automaton = agreement(Manager(model, AUTOMATON), held_out)
     if automaton.share is None:
@@ -39,11 +39,13 @@ def following(model: Model, held_out: Dialogues, earlier: Following | None) -> F
 def contenders(specs: Sequence[str]) -> list[str]:
     """Those that follow the logs; else those that neither draw nor optimise the simulation; else what there is."""
     policies = {spec: parse_spec(spec).policy for spec in specs}
+    # One that learns from outcomes is served only if it alone was named, or if real dialogues speak for it.
+    policies = {spec: policy for spec, policy in policies.items() if not policy.from_outcomes} or policies
     return (
         [spec for spec, policy in policies.items() if policy.follows_logs][:1]
         or [spec for spec, policy in policies.items() if not policy.draws and not policy.optimises]
         or [spec for spec, policy in policies.items() if not policy.draws][:1]
-        or list(specs)
+        or list(policies)
     )
 
 

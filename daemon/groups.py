@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
+from apfsba.automaton.outcomes import Labelled
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.errors import InputError
 from apfsba.figures import Figures, FreshResult
@@ -47,6 +48,7 @@ class Group:
     tally: Tally
     model: Model
     logs: Dialogues | None = None  # Those held out; the training users are the model's own.
+    labelled: Labelled | None = None  # Those of them that have a label.
 
     @cached_property
     def users(self) -> Users:
@@ -63,7 +65,7 @@ def held_out(connection: Connection, model: Model, role: str, line: int | None, 
     if not any("," in one.symbols for one in stored):
         return None
     encoded = models.encode(connection, model.space, stored)
-    return Group(role, tally(stored, encoded), model, encoded)
+    return Group(role, tally(stored, encoded), model, encoded, Labelled.of(encoded, [one.success for one in stored]))
 
 
 def open_version(database: Database, name: Name, users: str | None) -> tuple[Version, Model, Group]:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import DEFAULT_POLICIES
+from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement
 from apfsba.daemon.choice import best_policy, contenders, following
 from apfsba.evaluation.evidence import Evidence
 from apfsba.evaluation.simulated import Evaluation, evaluate
 from apfsba.figures import Result
 from apfsba.policies.manager import Manager
-from apfsba.policies.names import AUTOMATON, NETWORK
+from apfsba.policies.names import AUTOMATON, BASELINE, NETWORK
 from apfsba.policies.registry import parse_spec
 from apfsba.progress import Progress, counter
 from apfsba.storage.provenance import Following
@@ -31,10 +32,47 @@ def measure(
     candidate: Candidate, policies: Sequence[str], size: int, progress: Progress, serve: str | None = None
 ) -> Measurement:
     """Evaluate each configuration with each group, and choose the one to `serve`. Test users have no say."""
-    listed = list(dict.fromkeys(str(parse_spec(text)) for text in policies))
-    progress("learning states", 0, 0)
-    contending, compared = ([serve], candidate.earlier_following) if serve else _contenders(candidate, listed)
+    listed = _spelled(policies)
+    progress("learning from real dialogues", 0, 0)
+    assessor = Assessor.of(candidate)
+    valued = assessor.choose(listed) if assessor else None
+    compared = candidate.earlier.following if candidate.earlier else None
+    if serve:
+        contending = [serve]
+    elif valued and valued.spec:
+        contending, compared = [valued.spec], None
+    else:
+        contending, compared = _contenders(candidate, listed, compared)
     specs = list(dict.fromkeys([*listed, *contending]))
+    # Simulated users send no signals, so they cannot judge a policy that learned from outcomes.
+    simulated = [spec for spec in specs if not parse_spec(spec).policy.from_outcomes]
+    if contending[0] not in simulated and listed == list(DEFAULT_POLICIES):
+        simulated = [BASELINE]
+    results, evidence = _simulate(candidate, simulated, contending, size, progress)
+    policy = best_policy(evidence) if evidence else contending[0]
+    manager = Manager(candidate.model, policy)  # It fits whatever the version must store.
+    findings = None
+    if assessor and valued:
+        progress("estimating real success", 0, 0)
+        estimate, findings = assessor.estimate(manager, valued.reason)
+        if estimate:
+            results = [one for one in results if (one.policy, one.users) != (policy, estimate.users)] + [estimate]
+    return Measurement(policy, evidence.get(policy), listed, specs, size, results, compared, findings)
+
+
+def serves_values(candidate: Candidate, policies: Sequence[str]) -> bool:
+    """Whether `measure` will choose the policy that learns from outcomes."""
+    assessor = Assessor.of(candidate)
+    return bool(assessor and assessor.choose(_spelled(policies)).spec)
+
+
+def _spelled(policies: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(str(parse_spec(text)) for text in policies))
+
+
+def _simulate(
+    candidate: Candidate, specs: list[str], contending: list[str], size: int, progress: Progress
+) -> tuple[list[Result], dict[str, Evidence]]:
     seed = candidate.model.settings.seed
     advance = counter(progress, "evaluating", len(specs) * len(candidate.groups) * size)
     results: list[Result] = []
@@ -47,16 +85,17 @@ def measure(
             results.append(group.result(spec, seed, evaluations[name].figures()))
         if spec in contending:
             evidence[spec] = _evidence(candidate, evaluations[candidate.judges.name], spec, candidate.simulated, size)
-    policy = best_policy(evidence)
-    return Measurement(policy, evidence[policy], listed, specs, size, results, compared)
+    return results, evidence
 
 
-def _contenders(candidate: Candidate, listed: list[str]) -> tuple[list[str], Following | None]:
+def _contenders(
+    candidate: Candidate, listed: list[str], earlier: Following | None
+) -> tuple[list[str], Following | None]:
     """Held-out real turns decide whether the automaton follows the logs well enough, unless it alone was named."""
     if AUTOMATON not in listed or not (NETWORK in listed or listed == list(DEFAULT_POLICIES)):
         return contenders(listed), None
     held_out = candidate.judges.logs
-    compared = following(candidate.model, held_out, candidate.earlier_following) if held_out else None
+    compared = following(candidate.model, held_out, earlier) if held_out else None
     return [AUTOMATON if not compared or compared.well_enough else NETWORK], compared
 
 

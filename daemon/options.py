@@ -5,11 +5,12 @@ from dataclasses import dataclass
 USERS = ("train", "validation", "test")
 PATIENCE = 5
 """Sessions in a row with no gain, after which the daemon idles."""
+SIMULATED = 50_000
 
 
 @dataclass(frozen=True)
 class SessionOptions:
-    dialogues: int = 50_000  # To simulate.
+    dialogues: int | None = None  # To simulate. By default `SIMULATED`, or none where that is known not to help.
     seed: int = 0
     batch: int | None = None
     policies: tuple[str, ...] = ()  # By default, those of the parent version.

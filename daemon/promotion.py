@@ -40,3 +40,11 @@ def judge(candidate: Evidence, rivals: Mapping[int, Evidence]) -> Verdict:
     folds = "" if change == validated else f", or {pooled:+.1f} with cross-validation folds pooled in"
     reason = f"simulated TC {found:+.1f} points against version {version}{folds}, at worst {worst:+.1f}"
     return Verdict(not short, not short and change.value > _GAIN, reason)
+
+
+def judge_by_outcomes(lead: float | None, active: int) -> Verdict:
+    """`lead` is the candidate's estimated gain over the active version, in success less the cost of exchanges."""
+    if lead is None:
+        return Verdict(True, False, f"no labelled validation dialogues compare it with version {active}")
+    reason = f"estimated {100 * lead:+.1f} points against version {active}, from held-out real dialogues"
+    return Verdict(lead > -_GAIN, lead > _GAIN, reason)

@@ -17,9 +17,11 @@ from apfsba.storage.versions import Version
 from apfsba.tasks.check import REPLAYED, Judge, Reservoir, baselines, met_by_useless
 
 
-def audit(connection: Connection, space: Space, new: Sequence[Stored], parent: Version | None) -> RuleFindings:
+def audit(
+    connection: Connection, space: Space, new: Sequence[Stored], parent: Version | None, relabelled: bool
+) -> RuleFindings:
     """The parent's findings with these dialogues added."""
-    earlier = parent.provenance.rule if parent else None
+    earlier = parent.provenance.rule if parent and not relabelled else None
     if parent and not earlier:
         new = [*dialogues.taken(connection, parent.id), *new]
     encoded = models.encode(connection, space, new)

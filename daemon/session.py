@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from filelock import Timeout
 from sqlalchemy import Connection
 
 from apfsba.automaton.model import Model
+from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement, store
 from apfsba.daemon.measuring import Rival, measure, measure_rival
 from apfsba.daemon.options import SessionOptions
-from apfsba.daemon.promotion import Verdict, judge
+from apfsba.daemon.promotion import Verdict, judge, judge_by_outcomes
+from apfsba.daemon.simulating import simulate
 from apfsba.daemon.taking import take
 from apfsba.errors import InputError
-from apfsba.progress import Progress, counter, silent
-from apfsba.simulation.learning import learn
+from apfsba.policies.manager import Manager
+from apfsba.policies.registry import parse_spec
+from apfsba.progress import Progress, silent
 from apfsba.storage import dialogues, models, pointers, results, sessions, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
@@ -100,13 +103,18 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         earlier = _load_rivals(database, connection, at, parent, start)
         candidate = take(connection, start, new, parent)
 
-    candidate, merged = _simulate(candidate, at, options, progress)
-    measurement = measure(candidate, options.policies or parent.policies, options.evaluation, progress)
-    rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
-    verdict = _verdict(measurement, rivals, at)
+    policies = options.policies or parent.policies
+    simulation = simulate(candidate, policies, options, [options.seed, at.head], progress)
+    candidate = simulation.candidate
+    measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress))
+    verdict, rivals = _verdict(candidate, measurement, earlier)
+    if at.pinned:
+        verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
 
     progress("storing", 0, 0)
-    facts = SessionFacts(options.seed, options.batch, options.dialogues, merged, verdict.passed, verdict.reason)
+    facts = SessionFacts(
+        options.seed, options.batch, simulation.dialogues, simulation.merged, verdict.passed, verdict.reason
+    )
     with database.write() as connection:
         require_unchanged(connection, at)
         version = store(connection, candidate, measurement, parent, "session", session=facts)
@@ -115,8 +123,8 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         _move_pointers(connection, version, verdict)
         outcome = Outcome(
             version=version.id,
-            simulated=options.dialogues,
-            merged=merged,
+            simulated=simulation.dialogues,
+            merged=simulation.merged,
             taken=len(new),
             policy=version.policy,
             promoted=verdict.passed,
@@ -139,20 +147,22 @@ def _load_rivals(
     ]
 
 
-def _simulate(candidate: Candidate, at: Pointers, options: SessionOptions, progress: Progress) -> tuple[Candidate, int]:
-    """The candidate after online learning, and how many simulated dialogues it merged."""
-    advance = counter(progress, "simulating", options.dialogues)
-    model, merged = learn(candidate.model, options.dialogues, [options.seed, at.head], options.batch, advance)
-    return replace(candidate, model=model, simulated=candidate.simulated + options.dialogues), merged
-
-
-def _verdict(measurement: Measurement, rivals: list[Rival], at: Pointers) -> Verdict:
+def _verdict(
+    candidate: Candidate, measurement: Measurement, earlier: list[tuple[Version, Model]]
+) -> tuple[Verdict, list[Rival]]:
+    """Real outcomes judge wherever they taught either side, and simulated users otherwise."""
+    active, its_model = earlier[0]
+    assessor = Assessor.of(candidate)
+    if assessor and any(parse_spec(spec).policy.from_outcomes for spec in (measurement.policy, active.policy)):
+        managers = Manager(candidate.model, measurement.policy), Manager(its_model, active.policy)
+        return judge_by_outcomes(assessor.lead(*managers), active.id), []
+    if measurement.evidence is None:
+        return judge_by_outcomes(None, active.id), []
+    rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
     verdict = judge(measurement.evidence, {rival.version.id: rival.evidence for rival in rivals})
     if any(rival.result.policy != rival.version.policy for rival in rivals):
         verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
-    if at.pinned:
-        return Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
-    return verdict
+    return verdict, rivals
 
 
 def _move_pointers(connection: Connection, version: Version, verdict: Verdict) -> None:

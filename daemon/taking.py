@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from apfsba.automaton.arrays import Flags
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
+from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import Settings
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
 from apfsba.daemon import groups
@@ -44,12 +45,14 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
     """Add real dialogues to a model, which is `parent`'s or empty."""
     model = model.renewed()
     training = _read_training(connection, model, new, parent)
-    merged = _merge(model, training) if training.new else model
+    labels = dialogues.labels_of(connection, parent.id) if parent else 0
+    relabelled = parent is not None and labels != parent.provenance.labels
+    merged = _merge(model, training) if training.new or relabelled else model
 
     heard = [one for one in training.new if one.role in FEED_USER]
-    so_far = _training_tally(connection, model, parent) if parent else NO_DIALOGUES
+    so_far = _training_tally(connection, model, parent, relabelled) if parent else NO_DIALOGUES
     tally = groups.tally(heard, training.encoded.select(training.in_user & training.is_new), so_far)
-    rule = audit(connection, model.space, new, parent)
+    rule = audit(connection, model.space, new, parent, relabelled)
     merged = _trusting(merged, rule)
     users = {"train": Group("train", tally, merged)}
     for role in HELD_OUT:
@@ -66,7 +69,8 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
         judges=validation or users["train"],
         folds=_folds(merged.settings, training) if is_small else None,
         rule=rule,
-        earlier_following=parent.provenance.following if parent else None,
+        labels=labels + dialogues.labels_in(new),
+        earlier=parent.provenance if parent else None,
     )
 
 
@@ -84,7 +88,7 @@ def _read_training(connection: Connection, model: Model, new: Sequence[Stored], 
         earlier,
         gated,
         encoded,
-        in_manager=np.array([one.merged for one in known], np.bool_),
+        in_manager=np.array([models.is_example(one, model.settings.paper) for one in known], np.bool_),
         in_user=np.array([one.role in FEED_USER for one in known], np.bool_),
         is_new=np.arange(len(known)) >= len(earlier),
     )
@@ -96,7 +100,9 @@ def _merge(model: Model, training: _Training) -> Model:
     behind_manager = select(_latest(training.in_manager))
     manager = model.manager.merge(select(training.in_manager & training.is_new).edges)
     user = model.user.merge(select(training.in_user & training.is_new).edges)
-    merged = replace(model, manager=manager, user=user, logs=lambda: behind_manager)
+    labels = [one.success if one.role in FEED_MANAGER else None for one in training.earlier + training.new]
+    labelled = Labelled.of(training.encoded, labels)
+    merged = replace(model, manager=manager, user=user, logs=lambda: behind_manager, labelled=lambda: labelled)
     return merged.fit(select(_latest(training.in_user)))
 
 
@@ -124,15 +130,14 @@ def _latest(chosen: Flags) -> Flags:
     return latest
 
 
-def _training_tally(connection: Connection, model: Model, version: Version) -> Tally:
-    """Release 0.1.0, which stored no findings, counted successes by the rule alone, so those are counted again."""
+def _training_tally(connection: Connection, model: Model, version: Version, relabelled: bool) -> Tally:
+    """Successes are counted again if labels came since, or if release 0.1.0 counted them by the rule alone."""
     tally = version.users["train"]
-    if version.provenance.rule:
+    if version.provenance.rule and not relabelled:
         return tally
     heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
     encoded = models.encode(connection, model.space, heard)
-    by_labels = groups.successes(heard, encoded) - int(encoded.completed().sum())
-    return replace(tally, completed=tally.completed + by_labels)
+    return replace(tally, completed=groups.successes(heard, encoded))
 
 
 def _reaches_manager(one: Stored, completed: bool, paper: bool) -> bool:

@@ -1,4 +1,4 @@
-"""The dialogue manager: a policy, held to what the logs support and to the task's hang-ups, guards and fallback.
+"""The dialogue manager: a policy, held to what the logs support, to what is allowed, and to the task's hang-ups and fallback.
 
 The simulator and the server both decide through this class, and through nothing else.
 """
@@ -17,6 +17,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.verdicts import PassRates
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
+from apfsba.policies.allowed import permitted
 from apfsba.policies.registry import parse_spec
 from apfsba.policies.support import Support
 
@@ -52,7 +53,7 @@ class Manager:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
         space = self.model.space
         parts = space.parts(states)
-        supported = self._supported(states, self._allowed(parts.attributes, self.policy.scores(states, past, contexts)))
+        supported = self._supported(states, self.policy.scores(states, past, contexts), contexts)
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY
@@ -67,20 +68,21 @@ class Manager:
             instead = np.full(len(others), END)
             speaking = reasons[others] != Reason.HANG_UP
             if speaking.any():
-                instead[speaking] = (
-                    self._fallback_symbol if self._fallback else self._commonest(states[others[speaking]])
-                )
+                instead[speaking] = self._last_resort(states, others[speaking], contexts)
             forced = Options(others, instead, np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
         return Decisions(chosen, reasons, supported, scores)
 
-    def _allowed(self, attributes: Ints, options: Options) -> Options:
-        if not self.model.space.task.guards:
-            return options
-        return options.where(self.model.space.allowed(attributes[options.owner], options.symbol))
+    def allowed(self, states: Ints, options: Options, contexts: Sequence[Context] | None) -> Options:
+        """The options that both the task's guards and the application allow."""
+        space = self.model.space
+        if space.task.guards:
+            options = options.where(space.allowed(space.attributes(states)[options.owner], options.symbol))
+        return options if contexts is None else options.where(permitted(space, contexts, options))
 
-    def _supported(self, states: Ints, scores: Options) -> Options:
-        """The scores that the logs support. Where they support none, their own replies are scored by frequency."""
+    def _supported(self, states: Ints, offered: Options, contexts: Sequence[Context] | None) -> Options:
+        """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""
+        scores = self.allowed(states, offered, contexts)
         if not self._support:
             return scores
         kept = scores.where(self._support.holds(states, scores))
@@ -90,12 +92,18 @@ class Manager:
         if not emptied.any():
             return kept
         owners = emptied.nonzero()[0]
-        logged = self._logged(states[owners])
-        return Options.joined(kept, logged._replace(owner=owners[logged.owner]))
+        kept = Options.joined(kept, self._logged(states, owners, contexts))
+        # A settled reply that may not be said leaves the policy its own.
+        emptied[kept.owner] = False
+        emptied[owners] &= np.bincount(self._support.replies(states[owners]).owner, minlength=len(owners)) > 0
+        later = np.isin(scores.symbol, list(self._support.later))
+        return Options.joined(kept, scores.where(emptied[scores.owner] & later))
 
-    def _logged(self, states: Ints) -> Options:
+    def _logged(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Options:
+        """The allowed replies that the logs support at some of these states, by frequency."""
         assert self._support
-        return self._allowed(self.model.space.attributes(states), self._support.replies(states))
+        logged = self._support.replies(states[owners])
+        return self.allowed(states, logged._replace(owner=owners[logged.owner]), contexts)
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
         """Simulation ranks only the replies that real turns cannot separate.
@@ -114,23 +122,32 @@ class Manager:
         keep[close] = ~rates.outranked(rivals, self.model.settings.margin, self.model.space.confirms[rivals.symbol])
         return scores.where(keep)
 
-    def _commonest(self, states: Ints) -> Ints:
-        """The logs' commonest symbol that the guards allow, in situations like each state's if there is one."""
-        space = self.model.space
-        symbols, attributes = np.full(len(states), END), space.attributes(states)
-        todo = np.arange(len(states))
-        if self._support:
-            similar = self._logged(states).best()
+    def _last_resort(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Ints:
+        """At some of these states: the fallback; or else the logs' commonest allowed reply, in similar situations first."""
+        symbols = np.full(len(states), END)
+        todo = owners
+        if self._fallback:
+            todo = self._offer(self._fallback_symbol, symbols, states, todo, contexts)
+        if self._support and todo.size:
+            similar = self._logged(states, todo, contexts).best()
             symbols[similar.owner] = similar.symbol
-            # Only a guard may send the manager beyond the supported replies.
-            todo = np.setdiff1d(self._support.replies(states).owner, similar.owner)
+            # Only a guard or the application may send the manager beyond the supported replies.
+            todo = np.setdiff1d(todo[self._support.replies(states[todo]).owner], similar.owner)
         for symbol in self._by_frequency:
             if not todo.size:
                 break
-            allowed = space.allowed(attributes[todo], np.full(len(todo), symbol))
-            symbols[todo[allowed]] = symbol
-            todo = todo[~allowed]
-        return symbols
+            todo = self._offer(symbol, symbols, states, todo, contexts)
+        return symbols[owners]
+
+    def _offer(
+        self, symbol: int, symbols: Ints, states: Ints, owners: Ints, contexts: Sequence[Context] | None
+    ) -> Ints:
+        """Put a symbol in `symbols` for each of these owners where it is allowed, and return the others."""
+        taken = self.allowed(
+            states, Options(owners, np.full(len(owners), symbol), np.ones(len(owners))), contexts
+        ).owner
+        symbols[taken] = symbol
+        return np.setdiff1d(owners, taken)
 
     @cached_property
     def _by_frequency(self) -> list[int]:

@@ -5,7 +5,8 @@ BASELINE = "mp"
 
 AUTOMATON = "tree"
 NETWORK = "imitate"
-FROM_LOGS_ALONE = ("plan", NETWORK)
+VALUE = "value"
+FROM_LOGS_ALONE = ("plan", NETWORK, VALUE)
 """Those that simulated counts do not change."""
 
 

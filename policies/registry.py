@@ -9,9 +9,11 @@ from apfsba.policies.local import MaximumProbability, RandomSampling
 from apfsba.policies.paths import AttributedPath, MaximumProbabilityPath, TaskCompletionPath
 from apfsba.policies.plan import Plan
 from apfsba.policies.policy import Parameter, Policy
+from apfsba.policies.value.policy import OutcomeValue
 
 POLICIES: dict[str, type[Policy]] = {
     "tree": LearnedAutomaton,
+    "value": OutcomeValue,
     "mp": MaximumProbability,
     "rs": RandomSampling,
     "mpp": MaximumProbabilityPath,

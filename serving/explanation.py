@@ -100,10 +100,10 @@ def _learned_state(learned: LearnedStates, states: Ints, past: Ints, said: int) 
     facts = learned.history.facts(states, past)
     (leaf,) = learned.locate(facts).tolist()
     slots = [
-        SlotChoice(act=one.act, conditions=list(map(str, one.questions)), named=one.named, turns=one.turns)
+        SlotChoice(act=one.act, conditions=one.conditions, named=one.named, turns=one.turns)
         for one in learned.slot_counts(facts, said)
     ]
-    conditions = list(map(str, learned.questions(leaf)))
+    conditions = learned.conditions(leaf)
     return LearnedState(conditions=conditions, turns=int(learned.turns[leaf]), slots=slots), learned.counts(leaf)
 
 

@@ -99,6 +99,9 @@ class LiveManager:
 
     def decision(self, states: list[int], edges: list[int], context: Context = NO_CONTEXT) -> Decision:
         """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
+        if context.allowed is not None or (context.signals and self.manager.policy.remembers):
+            with self.lock:  # Signals hardly ever repeat, so nothing is remembered.
+                return self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context])[0]
         key: Hashable = states[-1]
         if self.manager.policy.remembers:
             key = tuple(edges)
@@ -114,9 +117,9 @@ class LiveManager:
                 self._decisions[key] = found
         return found
 
-    def _decide(self, states: Ints, past: Ints) -> list[Decision]:
+    def _decide(self, states: Ints, past: Ints, contexts: list[Context] | None = None) -> list[Decision]:
         transitions = self.manager.model.transitions
-        choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None)
+        choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None, contexts)
         said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
         chances = choices.value.tolist()
         columns = (

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, select, type_coerce, update
+from sqlalchemy import ColumnElement, Connection, Integer, Select, Text, false, func, select, type_coerce, update
 
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
 from apfsba.errors import InputError, excerpt
@@ -140,3 +140,20 @@ def served(connection: Connection, numbers: list[int]) -> dict[int, RealFigures]
 def first_source(connection: Connection) -> str:
     """What `init` read."""
     return connection.scalar(select(imports.c.source).where(imports.c.id == FIRST_IMPORT)) or ""
+
+
+def labels_of(connection: Connection, version: int) -> int:
+    """A number that changes when a label is added or corrected in a version's line."""
+    line = takes_of(version).with_only_columns(takes.c.dialogue)
+    labelled = dialogues.c.id.in_(line), dialogues.c.success.is_not(None)
+    return (
+        connection.scalar(
+            select(func.sum(dialogues.c.id * (type_coerce(dialogues.c.success, Integer) + 1))).where(*labelled)
+        )
+        or 0
+    )
+
+
+def labels_in(stored: Iterable[Stored]) -> int:
+    """What these dialogues add to `labels_of`."""
+    return sum(one.id * (one.success + 1) for one in stored if one.success is not None)

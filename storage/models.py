@@ -13,7 +13,9 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
+from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.space import Space
+from apfsba.corpus.roles import FEED_MANAGER
 from apfsba.storage import checksums, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
@@ -92,10 +94,23 @@ def load(database: Database, connection: Connection, version: Version, space: Sp
     @cache
     def behind_manager() -> Dialogues:
         with database.read() as later:
-            merged = [one for one in dialogues.taken(later, version.id, FITTED_DIALOGUES) if one.merged]
+            taken = dialogues.taken(later, version.id, FITTED_DIALOGUES)
+            merged = [one for one in taken if is_example(one, version.settings.paper)]
             return encode(later, space, merged[-FITTED_DIALOGUES:])
 
-    return Model(version.settings, manager, user, failed, behind_manager, fitted)
+    @cache
+    def labelled() -> Labelled:
+        with database.read() as later:
+            taken = dialogues.taken(later, version.id, FITTED_DIALOGUES)
+            known = [one for one in taken if one.success is not None and one.role in FEED_MANAGER]
+            return Labelled.of(encode(later, space, known), [one.success for one in known])
+
+    return Model(version.settings, manager, user, failed, behind_manager, fitted, labelled)
+
+
+def is_example(one: Stored, paper: bool) -> bool:
+    """Whether a taken dialogue shows what to say. A label that came after the gate's verdict overrides it."""
+    return one.merged if paper or one.success is None else one.success and one.role in FEED_MANAGER
 
 
 def open_version(database: Database, name: Name = None) -> tuple[Version, Model]:

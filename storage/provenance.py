@@ -48,6 +48,19 @@ class RuleFindings:
 
 
 @dataclass(frozen=True)
+class OutcomeFindings:
+    """What the labelled dialogues say about a version."""
+
+    dialogues: int  # The labelled ones that the old system's figures are of.
+    success: float
+    success_interval: list[float]
+    choice: str  # Why the policy that learns from outcomes is served, or is not.
+    no_estimate: str | None = None  # Why real success cannot be estimated.
+    simulation: str | None = None  # Why sessions do not simulate.
+    simulation_tried_at: int = 0  # The labelled dialogues when simulation was last found not to help.
+
+
+@dataclass(frozen=True)
 class SessionFacts:
     """What a session simulated, and whether its version was promoted."""
 
@@ -71,6 +84,8 @@ class Provenance:
     taken: int
     rule: RuleFindings | None = None  # None if release 0.1.0 made the version.
     split_given: bool = False  # Whether `init` was given a split.
+    labels: int = 0  # Stands for the labels of its line when it was made.
+    outcomes: OutcomeFindings | None = None  # None unless its dialogues have labels of both kinds.
 
     @staticmethod
     def from_stored(stored: Any) -> "Provenance":
@@ -88,12 +103,17 @@ class Provenance:
             taken=stored["taken"],
             rule=RuleFindings(**rule) if rule else None,
             split_given=stored.get("split_given", False),
+            labels=stored.get("labels", 0),
+            outcomes=OutcomeFindings(**stored["outcomes"]) if "outcomes" in stored else None,
         )
 
     def to_stored(self, kind: str) -> dict[str, object]:
         """As a version of this kind stores it, which is also how `report --json` prints it."""
         stored = as_dict(self)
         del stored["split_given"]
+        for key in ("labels", "outcomes"):
+            if not stored[key]:
+                del stored[key]
         if self.rule is None:
             del stored["following"], stored["rule"]
         elif kind == "init":

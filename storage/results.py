@@ -12,8 +12,6 @@ from apfsba.storage.schema import results
 
 def store(connection: Connection, version: int, purpose: str, measured: Iterable[Result]) -> None:
     rows = [{"version": version, "purpose": purpose, **as_dict(result)} for result in measured]
-    for row in rows:
-        del row["evidence"]  # The table holds only simulated results.
     if rows:
         connection.execute(insert(results).prefix_with("OR IGNORE"), rows)
 
@@ -29,4 +27,4 @@ def _result(row: Row[Any]) -> Result:
     figures = Figures(
         row.tc, tuple(row.tc_interval), row.adl, tuple(row.adl_interval), row.dialogues, Failures(**row.failures)
     )
-    return Result(row.policy, row.users, row.user_set, row.calls, row.seed, figures)
+    return Result(row.policy, row.users, row.user_set, row.calls, row.seed, figures, row.evidence)

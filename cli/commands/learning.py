@@ -12,7 +12,7 @@ from apfsba.cli.parser import command
 from apfsba.daemon.options import SessionOptions
 
 
-def _options(options: SessionOptions, dialogues: int, seed: int, batch: int | None) -> SessionOptions:
+def _options(options: SessionOptions, dialogues: int | None, seed: int, batch: int | None) -> SessionOptions:
     return replace(options, dialogues=dialogues, seed=seed, batch=batch)
 
 

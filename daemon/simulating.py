@@ -1,0 +1,57 @@
+"""A session's online learning, which by default runs only where real outcomes do not show it to be useless."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from apfsba.automaton.counts import Automaton
+from apfsba.daemon.assessing import Assessor
+from apfsba.daemon.candidate import Candidate, Measurement
+from apfsba.daemon.choice import GROWTH
+from apfsba.daemon.measuring import serves_values
+from apfsba.daemon.options import SIMULATED, SessionOptions
+from apfsba.policies.manager import Manager
+from apfsba.policies.names import AUTOMATON
+from apfsba.progress import Progress, counter
+from apfsba.simulation.learning import learn
+
+
+@dataclass(frozen=True)
+class Simulation:
+    candidate: Candidate  # After it.
+    dialogues: int = 0
+    merged: int = 0
+    useless: str | None = None  # Why later sessions leave it out.
+    tried_at: int = 0  # The labelled dialogues when that was found.
+
+    def noted(self, measurement: Measurement) -> Measurement:
+        if not measurement.outcomes:
+            return measurement
+        findings = replace(measurement.outcomes, simulation=self.useless, simulation_tried_at=self.tried_at)
+        return replace(measurement, outcomes=findings)
+
+
+def simulate(
+    candidate: Candidate, policies: Sequence[str], options: SessionOptions, seed: list[int], progress: Progress
+) -> Simulation:
+    assessor = Assessor.of(candidate) if options.dialogues is None and AUTOMATON in policies else None
+    earlier = candidate.earlier and candidate.earlier.outcomes
+    if options.dialogues is None and serves_values(candidate, policies):
+        return Simulation(candidate, useless="the served policy learns from real outcomes alone")
+    if assessor and earlier and assessor.dialogues < GROWTH * earlier.simulation_tried_at:
+        return Simulation(candidate, useless=earlier.simulation, tried_at=earlier.simulation_tried_at)
+
+    dialogues = SIMULATED if options.dialogues is None else options.dialogues
+    model, merged = learn(candidate.model, dialogues, seed, options.batch, counter(progress, "simulating", dialogues))
+    if assessor:
+        unranked = replace(model, failed=Automaton(model.space))
+        lead = assessor.lead(Manager(model, AUTOMATON), Manager(unranked, AUTOMATON))
+        if lead is not None and lead <= 0:
+            useless = f"held-out real dialogues put its effect at {100 * lead:+z.1f} points"
+            return Simulation(
+                replace(candidate, model=replace(candidate.model, failed=unranked.failed)),
+                dialogues,
+                0,
+                useless,
+                assessor.dialogues,
+            )
+    return Simulation(replace(candidate, model=model, simulated=candidate.simulated + dialogues), dialogues, merged)

@@ -1,0 +1,1 @@
+"""The policy that learns from real outcomes what each reply is worth."""

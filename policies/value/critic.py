@@ -1,0 +1,158 @@
+"""The critic: which replies real dialogues support in a situation, and what each of them is worth there."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
+
+import numpy as np
+
+from apfsba.automaton.arrays import Floats, Ints, Options
+from apfsba.automaton.model import Model
+from apfsba.automaton.outcomes import Labelled
+from apfsba.errors import InputError
+from apfsba.policies.value import boosting
+from apfsba.policies.value.boosting import Effort, Trees
+from apfsba.policies.value.situations import Describer, Situations, feature_names
+from apfsba.policies.value.turns import Turns
+
+_EFFORT = Effort(rounds=10, trees=30)
+_MOST_TURNS = 40_000
+_MOST_FEATURES = 400
+_MOST_CANDIDATES = 12
+
+
+class StoredCritic(TypedDict):
+    features: list[str]
+    trees: str
+    base: float
+    outcomes: list[tuple[int, int, int, int]]  # A learned state, a reply, its real turns, and those that ended well.
+
+
+class Caution(NamedTuple):
+    """How closely the manager keeps to what the successful dialogues said."""
+
+    loyalty: float  # The charge for each unit of a reply's log probability.
+    least_turns: float  # Of a reply's form at the learned state, where the application lists no allowed acts.
+    least_share: float  # Of the likeliest reply's probability, in the same case.
+    blind: float  # The charge for any other reply than the likeliest, where the application tells only the acts.
+
+    @staticmethod
+    def of(values: Mapping[str, float]) -> "Caution":
+        return Caution(*(values[name] for name in Caution._fields))
+
+
+class Candidates(NamedTuple):
+    owners: Ints
+    replies: Ints
+    charge: Floats  # For leaving the logs' habits.
+
+    def best(self, values: Floats, situations: int) -> Ints:
+        """(situation,) The place of its best candidate, or -1 if it has none."""
+        best = Options(self.owners, np.arange(len(values)), values - self.charge).best()
+        places = np.full(situations, -1)
+        places[best.owner] = best.symbol
+        return places
+
+
+class Support:
+    """The real turns of each reply at each learned state, and how many of their dialogues succeeded."""
+
+    def __init__(self, describer: Describer, outcomes: list[tuple[int, int, int, int]], caution: Caution) -> None:
+        learned = describer.learned
+        leaves, replies, turns, successes = np.array(outcomes, np.int64).reshape(-1, 4).T
+        self.turns, self.successes = np.zeros((2, len(learned.turns), len(learned.symbols)), np.int64)
+        self.turns[leaves, replies] = turns
+        self.successes[leaves, replies] = successes
+        self._common = learned.by_form(self.turns) >= caution.least_turns  # (learned state, reply)
+        self._logged = self.turns.sum(axis=0) >= caution.least_turns  # (reply,)
+        self._least_share = caution.least_share
+        self._loyalty = caution.loyalty
+        self._blind = caution.blind
+
+    def candidates(self, situations: Situations) -> Candidates:
+        """The likeliest reply, and those with real turns behind them.
+
+        An application that lists the acts it allows vouches for them, so turns at any learned state then count.
+        """
+        prior = situations.prior
+        top = prior.max(axis=1, keepdims=True)
+        similar = self._common[situations.leaves] & (prior >= self._least_share * top)
+        supported = np.where(situations.listed[:, None], self._logged, similar) | (prior == top)
+        supported &= prior > 0
+        if prior.shape[1] > _MOST_CANDIDATES:
+            ranks = np.argsort(-prior * supported, axis=1, kind="stable").argsort(axis=1)
+            supported &= ranks < _MOST_CANDIDATES
+        owners, replies = supported.nonzero()
+        share = prior[owners, replies] / top[owners, 0]
+        blindly = situations.blind[owners] & (share < 1)
+        return Candidates(owners, replies, self._blind * blindly - self._loyalty * np.log(share))
+
+
+class Critic:
+    def __init__(self, model: Model, stored: StoredCritic, caution: Caution) -> None:
+        self.describer = Describer(model.space, model.learned, stored["features"])
+        self.support = Support(self.describer, stored["outcomes"], caution)
+        self.values = Trees(stored["trees"], stored["base"])
+        self.training_choices: Ints | None = None  # (training turn,) Known only where it was just fitted.
+
+    @staticmethod
+    def of(model: Model, caution: Caution) -> "Critic":
+        """The model's critic. A version that stores none has one fitted to its labelled dialogues when asked."""
+
+        def load() -> Critic:
+            choices = None
+            if "critic" not in model.fitted:
+                model.fitted["critic"], choices = _fit(model, caution)
+            critic = Critic(model, model.fitted["critic"], caution)
+            critic.training_choices = choices
+            return critic
+
+        return model.from_real(("critic", caution), load)
+
+
+def training_turns(model: Model) -> tuple[Describer, Turns]:
+    """The turns of the model's latest labelled dialogues, with the features that vary in them."""
+
+    def describe() -> tuple[Describer, Turns]:
+        names = feature_names(model.space, model.learned)
+        everything = Describer(model.space, model.learned, names)
+        turns = Turns.of(everything, _latest(model.labelled())) if model.labelled else None
+        if turns is None:
+            raise InputError("the policy value learns from `success` labels, and this version's dialogues have none")
+        varied = np.minimum(turns.rows, 1).var(axis=0) + 1e-3 * np.minimum(turns.rows.var(axis=0), 250)
+        varied[-2:] = np.inf
+        kept = np.sort(np.argsort(-varied, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(varied))])
+        describer = Describer(model.space, model.learned, [names[i] for i in kept])
+        return describer, replace(turns, rows=turns.rows.take(kept, axis=1))
+
+    return model.from_real("training turns", describe)
+
+
+def _latest(labelled: Labelled) -> Labelled:
+    bounds = labelled.dialogues.bounds
+    return labelled.select(bounds[-1] - bounds[1:] < 2 * _MOST_TURNS)
+
+
+def _fit(model: Model, caution: Caution) -> tuple[StoredCritic, Ints]:
+    """The critic, and its choice at each training turn."""
+    describer, turns = training_turns(model)
+    known = turns.said >= 0
+    pairs = list(zip(turns.situations.leaves[known].tolist(), turns.said[known].tolist(), strict=True))
+    successes = Counter(pair for pair, success in zip(pairs, turns.success[known], strict=True) if success)
+    outcomes = [(*pair, amount, successes[pair]) for pair, amount in sorted(Counter(pairs).items())]
+
+    candidates = Support(describer, outcomes, caution).candidates(turns.situations)
+    stranded = np.setdiff1d(np.arange(len(turns)), candidates.owners)  # There the logged reply stands in.
+    owners = np.append(candidates.owners, stranded)
+    replies = np.append(candidates.replies, turns.said[stranded])
+    rows = describer.rows(turns.situations, owners, replies)
+    places = np.zeros(len(turns), np.int64)
+
+    def choose(values: Floats) -> Floats:
+        places[:] = candidates.best(values[: len(candidates.owners)], len(turns))
+        places[stranded] = len(candidates.owners) + np.arange(len(stranded))
+        return values[places]
+
+    trees = boosting.iterate(turns, turns.rewards(model.space.task.turn_cost), rows, choose, _EFFORT)
+    return {"features": describer.names, "trees": trees.text, "base": trees.base, "outcomes": outcomes}, replies[places]
