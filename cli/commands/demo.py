@@ -44,9 +44,14 @@ def _program() -> str:
 @arguments.seed("of the callers")
 @click.option("--habits", type=Choice(("usual", "changed")), default="usual", help="changed callers have a new act")
 @click.option("--rich", is_flag=True, help="more slots, for the task bus-rich")
-def example(count: int, seed: int, habits: str, rich: bool) -> None:
+@click.option("--outcomes", is_flag=True, help="with confidences and true success labels")
+def example(count: int, seed: int, habits: str, rich: bool, outcomes: bool) -> None:
     """Print synthetic bus enquiries as JSON Lines, for the task bus."""
-    from apfsba.simulation.synthetic import generate
+    from apfsba.simulation.synthetic import generate, generate_labelled
 
+    if outcomes:
+        for record in generate_labelled(count, seed, habits=habits, rich=rich):
+            print(json.dumps(record))
+        return
     for dialogue in generate(count, seed, habits=habits, rich=rich):
         print(json.dumps(dialogue.to_record()))

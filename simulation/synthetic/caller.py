@@ -144,10 +144,17 @@ class Caller:
             return ()
         return (self._say(missing[0]), *self._volunteer(2 * self.talkative, missing[0]))
 
-    def _follow_up(self) -> Acts:
-        """The result is out, and shows any wrong value that slipped by."""
+    def _misheard(self) -> list[str]:
+        """The slots for which the system holds another value than the caller's."""
         tracker = self.tracker
-        if any(tracker.values[slot] != self.goal.get(slot) for slot in tracker.status.heard if slot in REQUIRED):
+        return [slot for slot in tracker.status.heard if tracker.values[slot] != self.goal.get(slot)]
+
+    def _objects_to_result(self) -> bool:
+        """The result is out, and shows any wrong value that slipped by."""
+        return any(slot in REQUIRED for slot in self._misheard())
+
+    def _follow_up(self) -> Acts:
+        if self._objects_to_result():
             self.patience -= NONSENSE
             return ("start_over",)
         mood = self.draw()

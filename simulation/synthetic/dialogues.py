@@ -36,26 +36,34 @@ def converse(
     A dialogue's id names its caller, who has the same journey, patience and line whichever manager answers. So two
     managers can be compared in pairs, but dialogues that are to be stored together need different seeds.
     """
+    names = caller_names("synthetic", calls, seed, habits, rich)
+    domain = load_domain(rich)
+    return (Dialogue(_dialogue(manager, domain, Random(name), habits == "changed"), name) for name in names)
+
+
+def caller_names(stem: str, calls: int, seed: int, habits: str, rich: bool) -> Iterator[str]:
     if habits not in HABITS:
         raise InputError(f"the habits are {excerpt(habits)}, not one of {', '.join(HABITS)}")
     if calls < 0:
         raise InputError(f"the number of calls is {calls:,}, and cannot be negative")
-    domain = load_domain(rich)
-    changed = habits == "changed"
-    prefix = "synthetic" + "-rich" * rich + "-changed" * changed
-    names = (f"{prefix}-{seed}-{number}" for number in range(1, calls + 1))
-    return (Dialogue(_dialogue(manager, domain, Random(name), changed), name) for name in names)
+    prefix = stem + "-rich" * rich + "-changed" * (habits == "changed")
+    return (f"{prefix}-{seed}-{number}" for number in range(1, calls + 1))
 
 
 def _dialogue(manager: Manager, domain: Domain, random: Random, changed: bool) -> Turns:
-    tracker = Tracker(domain)
     recogniser = Recogniser(random, domain.slots)
-    caller = Caller(random, tracker, changed)
+    return talk(manager, Caller(random, Tracker(domain), changed), recogniser)
+
+
+def talk(manager: Manager, caller: Caller, recogniser: Recogniser) -> Turns:
+    """One dialogue. A caller's closing "bye" is logged as it was said."""
+    tracker = caller.tracker
+    domain = tracker.domain
     turns: Turns = ()
     searching = False  # Whether the timetable has yet to answer a new query.
     while True:
         queried = tracker.status.queried
-        acts = ("no_bus", "request(time)") if searching and queried and random.random() < NO_BUS else manager(turns)
+        acts = ("no_bus", "request(time)") if searching and queried and caller.draw() < NO_BUS else manager(turns)
         if acts is None:
             return turns
         turns += (tuple(acts),)

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeVar
 
 from apfsba.corpus.acts import Symbol, parse_act
 from apfsba.corpus.dialogue import SYSTEM, Turns
-from apfsba.tasks.file import load_task
+from apfsba.tasks.file import load_task, parse_task
+from apfsba.tasks.task import Task
 
 Acts = tuple[str, ...]
 T = TypeVar("T")
@@ -28,6 +29,18 @@ VALUES = {
 
 REQUIRED = ("departure", "arrival", "time")
 _CACHED = 1 << 17
+_TRUSTING = """
+[[rule]]
+system = ["query"]
+clear = ["queried"]
+
+[[rule]]
+each = ["heard_time", "next_bus"]
+system = ["query"]
+if = ["heard_departure", "heard_arrival", "{x}", "!closed"]
+clear = ["no_bus"]
+set = ["queried"]
+"""
 
 
 def pick(random: Random, options: tuple[T, ...]) -> T:
@@ -60,8 +73,8 @@ class Status(NamedTuple):
 class Domain:
     """A built-in bus task. Each reading is worked out once, since dialogues repeat themselves a great deal."""
 
-    def __init__(self, name: str) -> None:
-        self.task = load_task(name)
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.slots = tuple(slot for slot in VALUES if f"heard_{slot}" in self.task.attributes)
         self.optional = tuple(slot for slot in self.slots if slot not in REQUIRED)
         self.meaning = lru_cache(_CACHED)(self._meaning)
@@ -96,8 +109,10 @@ class Domain:
 
 
 @cache
-def load_domain(rich: bool) -> Domain:
-    return Domain("bus-rich" if rich else "bus")
+def load_domain(rich: bool, trusting: bool = False) -> Domain:
+    """If `trusting`, the timetable takes any whole journey, confirmed or not."""
+    task = load_task("bus-rich" if rich else "bus")
+    return Domain(parse_task(task.source + _TRUSTING) if trusting else task)
 
 
 class Tracker:

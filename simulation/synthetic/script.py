@@ -73,8 +73,8 @@ class Script:
     def _gather(self) -> Acts:
         """Confirm what was heard, ask for what is missing, and then query."""
         status = self.tracker.status
-        if status.unconfirmed:
-            slot = status.unconfirmed[0] if self.draw() < 0.8 else status.unconfirmed[-1]
+        if doubted := self._to_confirm():
+            slot = doubted[0] if self.draw() < 0.8 else doubted[-1]
             if status.missing and self.draw() < ECHOES:
                 return (self._quote("echo", slot), f"request({status.missing[0]})")
             return (self._quote("confirm", slot),)
@@ -86,9 +86,15 @@ class Script:
         if status.missing and not (status.ready and self.draw() < 0.5):
             slot = status.missing[0] if self.draw() < 0.8 else status.missing[-1]
             return (f"request({slot})",)
-        if self.draw() < CONFIRMS_AGAIN:
+        if self._confirms_again():
             return (self._quote("confirm", pick(self.random, status.heard)),)
         return ("query",)
+
+    def _to_confirm(self) -> tuple[str, ...]:
+        return self.tracker.status.unconfirmed
+
+    def _confirms_again(self) -> bool:
+        return self.draw() < CONFIRMS_AGAIN
 
     def _quote(self, name: str, slot: str) -> str:
         return f"{name}({slot}={self.tracker.values[slot]})"
