@@ -12,7 +12,9 @@ from apfsba.automaton.index import Index
 from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.meanings import confirms
-from apfsba.tasks.task import Condition, Patterns, Task, bits
+from apfsba.errors import InputError
+from apfsba.tasks.signal_tests import SignalTest
+from apfsba.tasks.task import Condition, Patterns, Task, bits, marked
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
@@ -60,6 +62,8 @@ class Space:
     """Ids only grow, and mean nothing outside one `Space`. No result may depend on their order."""
 
     def __init__(self, task: Task, alphabet: Alphabet | None = None) -> None:
+        if task.is_outline:
+            raise InputError("the task needs a [success] rule here; only init, rebuild and task check derive one")
         self.task = task
         self.alphabet = alphabet or Alphabet(task.keep_values)
         self.attribute_sets: list[int] = []  # Bit masks, as in `Task`.
@@ -80,7 +84,11 @@ class Space:
         self.hangs_up = self.matcher(task.hang_up, USER)
         self.confirms = Derived(self.alphabet.symbols, _confirms, np.bool_)
         self._guards = [
-            (self.matcher(guard.acts, SYSTEM), Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_))
+            (
+                self.matcher(guard.acts, SYSTEM),
+                Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_),
+                Derived(self.alphabet.symbols, partial(_unmarked, guard.when), np.bool_),
+            )
             for guard in task.guards
         ]
         start = Parts(*np.array([[SYSTEM], [SILENCE[SYSTEM]], [SILENCE[USER]], [self.attribute_set(0)]]))
@@ -90,11 +98,11 @@ class Space:
         """For each symbol, whether it is this speaker's and matches."""
         return Derived(self.alphabet.symbols, partial(_matches, patterns, speaker), np.bool_)
 
-    def allowed(self, attributes: Ints, symbols: Ints) -> Flags:
-        """Whether the guards let the system say each symbol with each attribute set."""
+    def allowed(self, attributes: Ints, users: Ints, symbols: Ints) -> Flags:
+        """Whether the guards let the system say each symbol with each attribute set and latest user symbol."""
         allowed = np.ones(len(symbols), np.bool_)
-        for guarded, unmet in self._guards:
-            allowed &= ~(guarded[symbols] & unmet[attributes])
+        for guarded, unmet, unmarked in self._guards:
+            allowed &= ~(guarded[symbols] & (unmet[attributes] | unmarked[users]))
         return allowed
 
     def chosen(self, states: Ints, symbols: Ints) -> Flags:
@@ -199,6 +207,10 @@ def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bo
 
 def _confirms(symbol: tuple[int, Symbol]) -> bool:
     return any(confirms(split_act(act)) for act in symbol[1])
+
+
+def _unmarked(tests: frozenset[SignalTest], symbol: tuple[int, Symbol]) -> bool:
+    return not marked(tests, symbol[1])
 
 
 def _fails(condition: Condition, attributes: int) -> bool:

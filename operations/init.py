@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
@@ -15,15 +17,16 @@ from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.taking import take
 from apfsba.errors import InputError
+from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
 from apfsba.storage import dialogues as stored_dialogues
-from apfsba.storage import pointers
+from apfsba.storage import models, pointers
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.drafts import refuse_existing
 from apfsba.storage.intake import Intake
 from apfsba.storage.provenance import RuleFindings
-from apfsba.tasks.file import idle_patterns
+from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
 
 
@@ -41,6 +44,7 @@ class Initialised:
     policy: str
     states: int
     edges: int
+    derived: str | None  # The success rule, if it was derived from the labels.
 
 
 def init(
@@ -55,7 +59,10 @@ def init(
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
 ) -> Initialised:
-    """Make a database that holds these dialogues and version 1. If anything fails, no file is left."""
+    """Make a database that holds these dialogues and version 1. If anything fails, no file is left.
+
+    A task that is only an outline is completed from the labels.
+    """
     refuse_existing(Path(path))
     intake = Intake(task, dialogues)
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
@@ -65,7 +72,14 @@ def init(
         del intake
         stored = stored_dialogues.waiting(connection)
         _require_training(stored)
+        derived = None
+        if task.is_outline:
+            task = derive_from_stored(connection, task, stored)
+            derived = task.success_in_words()
+            _judge_served(connection, task, stored)
         candidate = take(connection, Model.empty(settings, Space(task)), stored, None)
+        for warning in idle_tests(task, candidate.model.space.alphabet.spoken(USER)):
+            warn(warning)
         if not any(one.merged for one in candidate.taken):
             raise InputError(
                 "every dialogue that could feed the manager is labelled a failure, so there is nothing to follow; "
@@ -87,7 +101,16 @@ def init(
         policy=version.policy,
         states=version.states,
         edges=version.edges,
+        derived=derived,
     )
+
+
+def _judge_served(connection: Connection, task: Task, stored: list[Stored]) -> None:
+    """A served dialogue without a label has the task's verdict, which an outline could not give."""
+    numbers = stored_dialogues.served_unlabelled(connection)
+    if served := [one for one in stored if one.id in numbers]:
+        passed = models.encode(connection, Space(task), served).completed().tolist()
+        stored_dialogues.set_completed(connection, (one.id for one, good in zip(served, passed, strict=True) if good))
 
 
 def _require_training(stored: list[Stored]) -> None:

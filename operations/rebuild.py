@@ -21,13 +21,14 @@ from apfsba.daemon.rule_findings import rule_warnings
 from apfsba.daemon.session import require_unchanged, sole_learner
 from apfsba.daemon.taking import take
 from apfsba.errors import InputError
+from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
 from apfsba.records import FLAT
 from apfsba.storage import dialogues, erasure, pointers, pruning, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.intake import Intake
 from apfsba.storage.pointers import Pointers
-from apfsba.tasks.file import idle_patterns
+from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
 
 Change = Callable[[Connection], None]
@@ -63,6 +64,7 @@ class Rebuilt:
     task: str
     restored: int
     without_values: int
+    derived: str | None  # The success rule, if it was derived from the labels.
 
 
 class _Plan(NamedTuple):
@@ -127,9 +129,11 @@ def rebuild(
             raise InputError(_ask_for(missing))
         plan = plan._replace(change=intake.restore if intake.reduced else None)
         made, space = _remake(database, plan, options, progress)
-    for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), space.alphabet.spoken(USER)):
+    user_acts = space.alphabet.spoken(USER)
+    for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), user_acts) + idle_tests(task, user_acts):
         warn(warning)
-    return Rebuilt(made, task.name, len(intake.reduced), len(missing))
+    derived = space.task.success_in_words() if task.is_outline else None
+    return Rebuilt(made, task.name, len(intake.reduced), len(missing), derived)
 
 
 def _ask_for(missing: list[values.Lacking]) -> str:
@@ -154,6 +158,8 @@ def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: 
         stored = dialogues.taken(connection, source.id)
         if unfed(one.role for one in stored):
             raise InputError("no training dialogues would be left, so nothing was changed; start again with init")
+        if task.is_outline:
+            task = derive_from_stored(connection, task, stored)
         candidate = take(connection, Model.empty(source.settings, Space(task)), stored, None)
     if not any(one.merged for one in candidate.taken):
         raise InputError("none of the remaining dialogues passes the gate to the manager, so nothing was changed")

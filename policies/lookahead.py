@@ -56,7 +56,8 @@ class Lookahead:
         weights = weights + similar / np.maximum(similar.sum(axis=1, keepdims=True), 1)
         weights[similar.any(axis=1), 0] = 0  # The first view holds every symbol, from any state.
         options = mix(self._space, self._chosen, rows, weights)
-        options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
+        at = states.at(options.owner)
+        options = options.where(self._space.allowed(at.attributes, at.user, options.symbol))
         options = options._replace(value=options.value / options.tops())
         least = np.where(done, 1 - 1e-9, _LEAST_SHARE)
         return self._moves(states, options.where(options.value >= least[options.owner]))

@@ -52,7 +52,7 @@ class Manager:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
         space = self.model.space
         parts = space.parts(states)
-        supported = self._supported(states, self._allowed(parts.attributes, self.policy.scores(states, past, contexts)))
+        supported = self._supported(states, self._allowed(states, self.policy.scores(states, past, contexts)))
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY
@@ -74,10 +74,11 @@ class Manager:
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
         return Decisions(chosen, reasons, supported, scores)
 
-    def _allowed(self, attributes: Ints, options: Options) -> Options:
+    def _allowed(self, states: Ints, options: Options) -> Options:
         if not self.model.space.task.guards:
             return options
-        return options.where(self.model.space.allowed(attributes[options.owner], options.symbol))
+        parts = self.model.space.parts(states[options.owner])
+        return options.where(self.model.space.allowed(parts.attributes, parts.user, options.symbol))
 
     def _supported(self, states: Ints, scores: Options) -> Options:
         """The scores that the logs support. Where they support none, their own replies are scored by frequency."""
@@ -95,7 +96,7 @@ class Manager:
 
     def _logged(self, states: Ints) -> Options:
         assert self._support
-        return self._allowed(self.model.space.attributes(states), self._support.replies(states))
+        return self._allowed(states, self._support.replies(states))
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
         """Simulation ranks only the replies that real turns cannot separate.
@@ -117,7 +118,7 @@ class Manager:
     def _commonest(self, states: Ints) -> Ints:
         """The logs' commonest symbol that the guards allow, in situations like each state's if there is one."""
         space = self.model.space
-        symbols, attributes = np.full(len(states), END), space.attributes(states)
+        symbols, parts = np.full(len(states), END), space.parts(states)
         todo = np.arange(len(states))
         if self._support:
             similar = self._logged(states).best()
@@ -127,7 +128,7 @@ class Manager:
         for symbol in self._by_frequency:
             if not todo.size:
                 break
-            allowed = space.allowed(attributes[todo], np.full(len(todo), symbol))
+            allowed = space.allowed(parts.attributes[todo], parts.user[todo], np.full(len(todo), symbol))
             symbols[todo[allowed]] = symbol
             todo = todo[~allowed]
         return symbols

@@ -73,7 +73,8 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         simulated_at = (states if model.settings.settled else lender).repeat(len(symbols))
         real = model.manager.at(lender.repeat(len(symbols)), symbols)[0].tolist()
         passed, failed = (part.at(simulated_at, symbols)[1].tolist() for part in (model.manager, model.failed))
-        allowed = space.allowed(space.attributes(states).repeat(len(symbols)), symbols).tolist()
+        parts = space.parts(states.repeat(len(symbols)))
+        allowed = space.allowed(parts.attributes, parts.user, symbols).tolist()
         learned = None
         if isinstance(manager.policy, LearnedAutomaton):
             learned, counts = _learned_state(model.learned, states, past, int(decided.choices.symbol[0]))

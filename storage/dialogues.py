@@ -137,6 +137,15 @@ def served(connection: Connection, numbers: list[int]) -> dict[int, RealFigures]
     return {version: RealFigures(amount, tc, adl) for version, amount, tc, adl in rows}
 
 
+def served_unlabelled(connection: Connection) -> set[int]:
+    query = select(dialogues.c.id).where(dialogues.c.served_by.is_not(None), dialogues.c.success.is_(None))
+    return set(connection.scalars(query))
+
+
+def set_completed(connection: Connection, numbers: Iterable[int]) -> None:
+    connection.execute(update(dialogues).where(among(dialogues.c.id, numbers)).values(completed=True))
+
+
 def first_source(connection: Connection) -> str:
     """What `init` read."""
     return connection.scalar(select(imports.c.source).where(imports.c.id == FIRST_IMPORT)) or ""

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.errors import InputError, excerpt
-from apfsba.tasks.file import idle_patterns
+from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task, bits, counted_turns, follow
 
 T = TypeVar("T")
@@ -72,6 +72,7 @@ class TaskCheck:
     failures: tuple[Sample, ...]
     baselines: tuple[Baseline, ...]
     warnings: tuple[str, ...]
+    derived: str | None = None  # The success rule, if it was derived from the labels.
 
 
 class Reservoir(Generic[T]):
@@ -150,7 +151,8 @@ def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> T
     agreement = _agreement(verdicts)
     rules = _rule_uses(task, fired_in_turn, fired_in_dialogue)
     useless = baselines(judge, replayed.items, said[SYSTEM])
-    idle = idle_patterns(task, *({act for acts in turns for act in acts} for turns in said))
+    system_acts, user_acts = ({act for acts in turns for act in acts} for turns in said)
+    idle = idle_patterns(task, system_acts, user_acts) + idle_tests(task, user_acts)
     return TaskCheck(
         task=task.name,
         dialogues=replayed.seen,

@@ -12,15 +12,16 @@ from apfsba import limits
 from apfsba.corpus.acts import canonical, spelling, symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.errors import InputError, excerpt
-from apfsba.tasks.task import Condition, Fallback, Guard, Patterns, Rule, Task
+from apfsba.tasks.signal_tests import SignalTest, is_marker, parse_test
+from apfsba.tasks.task import TURN_COST, Condition, Fallback, Guard, Patterns, Rule, Task
 
 BUILT_IN = Path(__file__).with_name("built_in")
 _WARNINGS = 8
 _KEYS = {
-    "": ("name", "max_turns", "backend", "hang_up", "keep_values", "success", "rule", "guard", "fallback"),
+    "": ("name", "max_turns", "turn_cost", "backend", "hang_up", "keep_values", "success", "rule", "guard", "fallback"),
     "success": ("any", "guessed"),
-    "rule": ("each", "system", "user", "if", "clear", "set"),
-    "guard": ("each", "acts", "if"),
+    "rule": ("each", "system", "user", "if", "when", "clear", "set"),
+    "guard": ("each", "acts", "if", "when"),
     "fallback": ("acts", "max_distance", "max_visits"),
 }
 
@@ -71,7 +72,7 @@ class _Table:
         for key in values:
             if key not in _KEYS[kind]:
                 misplaced = "; move it above the first [table]" if key in _KEYS[""] else ""
-                raise self.error(key, f"unknown key {excerpt(key)}{misplaced or _suggestion(key, _KEYS[kind])}")
+                raise self.error(key, f"unknown key {excerpt(key)}{misplaced or suggestion(key, _KEYS[kind])}")
 
     def error(self, key: str, cause: str) -> InputError:
         headers = list(re.finditer(rf"^[ \t]*\[+[ \t]*{self.kind}[ \t]*\]", self.source, re.MULTILINE))
@@ -114,6 +115,13 @@ class _Table:
     def patterns(self, key: str) -> Patterns:
         return Patterns(tuple(map(_tidy, self.names(key))))
 
+    def tests(self, key: str) -> frozenset[SignalTest]:
+        written = self.strings(key)
+        try:
+            return frozenset(map(parse_test, written))
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
     def flag(self, key: str) -> bool:
         value = self.values.get(key, False)
         if not isinstance(value, bool):
@@ -136,13 +144,18 @@ def _tidy(pattern: str) -> str:
         return pattern
 
 
-def _suggestion(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
     return "".join(f"; the closest is {excerpt(near)}" for near in get_close_matches(word, sorted(known), 1, cutoff))
 
 
 def _build(top: _Table) -> Task:
     rules = list(top.tables("rule"))
-    attributes = sorted({name for rule in rules for name in rule.names("set")})
+    is_outline = "success" not in top.values
+    named = {name for rule in rules for name in rule.names("set")}
+    if is_outline:  # It may use attributes that are yet to be derived.
+        used = (name for table in (*rules, *top.tables("guard")) for name in table.names("if") + table.names("clear"))
+        named.update(name.removeprefix("!").strip() for name in used)
+    attributes = sorted(named)
     if len(attributes) > limits.ATTRIBUTES:
         raise top.error("rule", f"too many attributes: {len(attributes):,}, and the limit is {limits.ATTRIBUTES:,}")
     bit = {name: 1 << i for i, name in enumerate(attributes)}
@@ -152,7 +165,7 @@ def _build(top: _Table) -> Task:
             if name.startswith("!"):
                 raise table.error(key, f'an attribute cannot begin with "!": {excerpt(name)}')
             if name not in bit:
-                raise table.error(key, f"no rule sets the attribute {excerpt(name)}{_suggestion(name, bit)}")
+                raise table.error(key, f"no rule sets the attribute {excerpt(name)}{suggestion(name, bit)}")
         return sum(bit[name] for name in set(names))
 
     def condition(table: _Table, key: str, values: object = None) -> Condition:
@@ -166,22 +179,24 @@ def _build(top: _Table) -> Task:
         system, user = (table.patterns(key) if key in table.values else None for key in SPEAKERS)
         clears, sets = (mask(table, key, table.names(key)) for key in ("clear", "set"))
         label = f"rule {table.index + 1}" + (f" ({table.x})" if table.x else "")
-        return Rule(label, system, user, condition(table, "if"), clears, sets)
+        return Rule(label, system, user, condition(table, "if"), clears, sets, table.tests("when"))
 
     def guard(table: _Table) -> Guard:
-        if not table.names("acts") or not table.names("if"):
-            raise table.error("", 'a guard needs "acts" and "if"')
-        return Guard(table.patterns("acts"), condition(table, "if"))
+        if not table.names("acts") or not (table.names("if") or table.names("when")):
+            raise table.error("", 'a guard needs "acts" and "if" or "when"')
+        return Guard(table.patterns("acts"), condition(table, "if"), table.tests("when"))
 
     success = top.table("success")
-    alternatives = success.values.get("any")
-    if not alternatives or not isinstance(alternatives, list) or not all(isinstance(a, list) for a in alternatives):
+    alternatives = success.values.get("any", [])
+    is_nested = isinstance(alternatives, list) and all(isinstance(one, list) for one in alternatives)
+    if not is_outline and not (alternatives and is_nested):
         raise success.error("any", '[success] needs "any": a list of lists of conditions, like [["booked"]]')
     name = top.values.get("name", Path(top.origin).stem)
     if not isinstance(name, str):
         raise top.error("name", '"name" must be a string')
     kept = frozenset(top.names("keep_values"))
     guards = tuple(map(guard, top.tables("guard")))
+    turn_cost = top.number("turn_cost", 0, 1, (int, float))
     return Task(
         name=name,
         max_turns=top.number("max_turns", 1, limits.TURNS) or 60,
@@ -195,6 +210,7 @@ def _build(top: _Table) -> Task:
         keep_values=kept,
         guessed=success.flag("guessed"),
         source=top.source,
+        turn_cost=TURN_COST if turn_cost is None else float(turn_cost),
     )
 
 
@@ -217,7 +233,7 @@ def _fallback(top: _Table, kept: frozenset[str], guards: tuple[Guard, ...]) -> F
 def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collection[str]) -> list[str]:
     """A warning for each pattern that matches none of the (lower-case) acts in a corpus."""
     own = symbol(task.fallback.acts) if task.fallback else ()
-    heard = {SYSTEM: (*system_acts, *own), USER: tuple(user_acts)}
+    heard = {SYSTEM: (*system_acts, *own), USER: tuple(act for act in user_acts if not is_marker(act))}
     used = [(SYSTEM, task.backend), (USER, task.hang_up), *((SYSTEM, guard.acts) for guard in task.guards)]
     used += [
         (speaker, patterns)
@@ -226,7 +242,7 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
         if patterns
     ]
     warnings = [
-        f"the pattern {excerpt(text)} matches no {SPEAKERS[speaker]} act{_suggestion(text, heard[speaker], 0)}"
+        f"the pattern {excerpt(text)} matches no {SPEAKERS[speaker]} act{suggestion(text, heard[speaker], 0)}"
         for speaker, text in dict.fromkeys((speaker, text) for speaker, patterns in used for text in patterns.texts)
         if not Patterns((text,)).match(heard[speaker])
     ]
@@ -235,3 +251,13 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
             f"{len(warnings) - _WARNINGS + 1} more patterns match no act; is this the right task?"
         ]
     return warnings
+
+
+def idle_tests(task: Task, user_acts: Collection[str]) -> list[str]:
+    """A warning for each signal whose tests never hold, given the users' acts in a corpus with their markers."""
+    held = {test.signal for test in task.signal_tests if test.marker in user_acts}
+    idle = sorted({test.signal for test in task.signal_tests} - held)
+    return [
+        f"no test of the signal {excerpt(signal)} ever holds; check that the dialogues have it"
+        for signal in idle[:_WARNINGS]
+    ]

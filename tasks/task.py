@@ -5,7 +5,7 @@ A set of attributes is an integer whose bit i stands for `Task.attributes[i]`. A
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from operator import or_
@@ -14,10 +14,13 @@ from typing import TYPE_CHECKING, NamedTuple, overload
 from apfsba.corpus.acts import Symbol, spelling, split_act, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
 from apfsba.corpus.memo import memoised
+from apfsba.tasks.signal_tests import SignalTest, is_marker
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+TURN_COST = 0.01
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,12 @@ class Patterns:
         return re.compile("|".join(map(fnmatch.translate, literal)) or "(?!)")
 
     def match(self, acts: Symbol) -> bool:
-        """Whether any pattern fits any act. An act that keeps its value also answers to its bare form."""
+        """Whether any pattern fits any act. An act that keeps its value also answers to its bare form.
+
+        No pattern fits a marker.
+        """
         fits = self._regex.match
-        return any(fits(act) or ("=" in act and fits(split_act(act).bare)) for act in acts)
+        return any((fits(act) or ("=" in act and fits(split_act(act).bare))) and not is_marker(act) for act in acts)
 
 
 class Condition(NamedTuple):
@@ -54,13 +60,20 @@ class Rule(NamedTuple):
     condition: Condition
     clears: int
     sets: int
+    when: frozenset[SignalTest] = frozenset()
+
+    @property
+    def follows_user(self) -> bool:
+        """Whether the rule runs after user turns, and not after system turns."""
+        return bool(self.user or (self.when and not self.system))
 
 
 class Guard(NamedTuple):
-    """The system may say these acts only while the condition holds."""
+    """The system may say these acts only while the condition holds, and the user's latest turn passes the tests."""
 
     acts: Patterns
     condition: Condition
+    when: frozenset[SignalTest] = frozenset()
 
 
 class Fallback(NamedTuple):
@@ -96,8 +109,20 @@ def follow(
         yield attributes, fired
 
 
-def _not_ruled_out(wanted: list[Patterns | None], acts: Symbol) -> int:
-    return sum(1 << i for i, patterns in enumerate(wanted) if not patterns or patterns.match(acts))
+def marked(tests: Iterable[SignalTest], user: Symbol) -> bool:
+    """Whether a user's symbol shows that all these tests held."""
+    return all(test.marker in user for test in tests)
+
+
+def _fitting_system(rules: tuple[Rule, ...], acts: Symbol) -> int:
+    return sum(1 << i for i, rule in enumerate(rules) if not rule.system or rule.system.match(acts))
+
+
+def _fitting_user(rules: tuple[Rule, ...], acts: Symbol) -> int:
+    fitting = (
+        (not rule.user or rule.user.match(acts)) and (not rule.when or marked(rule.when, acts)) for rule in rules
+    )
+    return sum(1 << i for i, fits in enumerate(fitting) if fits)
 
 
 @dataclass(frozen=True)
@@ -106,7 +131,7 @@ class Task:
     max_turns: int
     attributes: tuple[str, ...]  # Sorted.
     rules: tuple[Rule, ...]
-    success: tuple[Condition, ...]
+    success: tuple[Condition, ...]  # Empty in an outline.
     backend: Patterns
     hang_up: Patterns
     guards: tuple[Guard, ...]
@@ -114,6 +139,25 @@ class Task:
     keep_values: frozenset[str]
     guessed: bool  # Whether nobody has checked the success rule.
     source: str = field(compare=False, repr=False)
+    turn_cost: float = TURN_COST  # What one exchange costs, as a share of a success.
+
+    @property
+    def is_outline(self) -> bool:
+        """Whether the success rule, and any attribute that no rule sets, are still to be derived from labels."""
+        return not self.success
+
+    @cached_property
+    def signal_tests(self) -> tuple[SignalTest, ...]:
+        """The distinct tests of the rules and guards, in the order of their markers."""
+        tests = {test for rule in self.rules for test in rule.when}.union(*(guard.when for guard in self.guards))
+        return tuple(sorted(tests, key=lambda test: test.marker))
+
+    def markers(self, signals: Mapping[str, float]) -> tuple[str, ...]:
+        """The acts to add to a user's turn that came with these signals."""
+        if not self.signal_tests:
+            return ()
+        folded = {name.casefold(): value for name, value in signals.items()}
+        return tuple(test.marker for test in self.signal_tests if test.holds(folded))
 
     @cached_property
     def milestones(self) -> int:
@@ -122,13 +166,12 @@ class Task:
 
     @cached_property
     def _rules_after(self) -> tuple[int, int]:
-        after_user = sum(1 << i for i, rule in enumerate(self.rules) if rule.user)
+        after_user = sum(1 << i for i, rule in enumerate(self.rules) if rule.follows_user)
         return (1 << len(self.rules)) - 1 - after_user, after_user
 
     @cached_property
     def _matching(self) -> list[Callable[[Symbol], int]]:
-        wanted = [rule.system for rule in self.rules], [rule.user for rule in self.rules]
-        return [memoised(partial(_not_ruled_out, patterns)) for patterns in wanted]
+        return [memoised(partial(fitting, self.rules)) for fitting in (_fitting_system, _fitting_user)]
 
     def names(self, attributes: int) -> list[str]:
         return [self.attributes[i] for i in bits(attributes)]
@@ -187,6 +230,13 @@ class Task:
         """QM for one whole dialogue."""
         final = [0, *(attributes for attributes, _ in self.follow(turns))][-1]
         return self.quality_metric(self.completed(final), counted_turns(turns))
+
+    def success_in_words(self) -> str:
+        """Such as `served and !blurted`."""
+        alternatives = (
+            [*self.names(needs), *(f"!{name}" for name in self.names(forbids))] for needs, forbids in self.success
+        )
+        return ", or ".join(map(" and ".join, alternatives))
 
     def unmet(self, attributes: int) -> list[str]:
         """The conditions that fail in the closest alternative for success, as the task writes them."""

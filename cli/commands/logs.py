@@ -7,13 +7,18 @@ import click
 from apfsba.cli import arguments, files
 from apfsba.cli.files import Logs
 from apfsba.cli.output import note, progress_bar, show
-from apfsba.cli.parser import command
+from apfsba.cli.parser import PATH, command
 from apfsba.daemon.options import SessionOptions
 from apfsba.errors import InputError
 
 
 @command()
-@files.task
+@click.option(
+    "--task",
+    type=PATH,
+    metavar="TASK",
+    help="a TOML file, or letsgo, dstc2, bus or bus-rich (default: derived from the labels)",
+)
 @click.option("--paper", is_flag=True, help="follow the paper, and turn off all that it lacks")
 @click.option(
     "--split",
@@ -25,7 +30,7 @@ from apfsba.errors import InputError
 @arguments.evaluation
 @files.logs()
 def init(
-    task: str, paper: bool, split: str | None, seed: int, weight: float, options: SessionOptions, logs: Logs
+    task: str | None, paper: bool, split: str | None, seed: int, weight: float, options: SessionOptions, logs: Logs
 ) -> None:
     """Make a database and version 1 from logs."""
     from apfsba.automaton.settings import Settings
@@ -33,7 +38,7 @@ def init(
     from apfsba.cli.views.report import rule_warnings
     from apfsba.corpus.roles import parse_split
     from apfsba.operations import init, reports
-    from apfsba.tasks.file import load_task
+    from apfsba.tasks.file import load_task, parse_task
 
     if not 0 <= weight <= 1_000_000:
         raise InputError(f"--lambda is {weight}, not a number from 0 to 1,000,000")
@@ -42,7 +47,7 @@ def init(
         result = init.init(
             arguments.database_path(),
             logs.read(progress),
-            load_task(task),
+            parse_task("", "derived") if task is None else load_task(task),
             settings,
             options,
             source=logs.source,

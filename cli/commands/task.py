@@ -39,8 +39,14 @@ def check(task: str, samples: int, logs: Logs) -> None:
     from apfsba.tasks.check import check_task
     from apfsba.tasks.file import load_task
 
+    loaded = load_task(task)
     with progress_bar() as progress:
-        result = check_task(load_task(task), logs.read(progress), samples)
+        if loaded.is_outline:
+            from apfsba.operations.derivation import derive_and_check
+
+            result = derive_and_check(loaded, logs.read(progress), samples)
+        else:
+            result = check_task(loaded, logs.read(progress), samples)
     show(result, views.check)
 
 

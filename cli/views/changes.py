@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from apfsba.cli.views.parts import View, count, line
+from apfsba.cli.views.parts import View, count, derivation, line
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
     from apfsba.daemon.ingestion import Ingested
@@ -19,6 +19,7 @@ def init(result: Initialised) -> View:
     if result.duplicates:
         yield line(f"Left out {count(result.duplicates, 'duplicate')}.")
     yield from _split(result)
+    yield from derivation(result.derived)
     if failures := result.labelled_failures:
         yield line(f"Kept {count(failures, 'dialogue')} from the manager, as labelled failures.")
     yield line(f"Version 1 has {result.states:,} states and {result.edges:,} edges, and serves {result.policy}.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, moment, table
+from apfsba.cli.views.parts import NONE, View, add_row, count, derivation, heading, line, moment, table
 from apfsba.cli.views.upkeep import not_compacted, numbers
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
@@ -77,6 +77,7 @@ def forget(result: Forgotten) -> View:
 
 
 def rebuild(result: Rebuilt) -> View:
+    yield from derivation(result.derived)
     yield line(f"Rebuilt under the task {result.task}.")
     if result.restored:
         yield line(f"Restored the values of {count(result.restored, 'dialogue')}.")

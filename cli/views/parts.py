@@ -65,3 +65,8 @@ def acts(symbol: Iterable[str] | None) -> str:
 def moment(time: str) -> str:
     """A stored time, which is in UTC, to the minute."""
     return time[:16].replace("T", " ")
+
+
+def derivation(rule: str | None) -> View:
+    if rule:
+        yield line(f"Derived a task from the success labels. Its success rule is a guess: {rule}.")

@@ -1,6 +1,6 @@
 """How a task judges logged dialogues."""
 
-from apfsba.cli.views.parts import View, add_row, count, heading, line, percent, table
+from apfsba.cli.views.parts import View, add_row, count, derivation, heading, line, percent, table
 from apfsba.cli.views.samples import transcript
 from apfsba.corpus.dialogue import SPEAKERS
 from apfsba.tasks.check import Sample, TaskCheck
@@ -10,6 +10,7 @@ def check(result: TaskCheck) -> View:
     total = result.dialogues
     figures = f"TC {percent(result.tc)}, ADL {result.adl:.1f}"
     yield line(f"Task {result.task} on {count(total, 'logged dialogue')}: {figures}", "bold")
+    yield from derivation(result.derived)
     if agreement := result.agreement:
         yield line(
             f"It agrees with {percent(agreement.rate)} of {count(agreement.labelled, 'success label')}: "

@@ -7,7 +7,6 @@ from dataclasses import replace
 from apfsba import limits
 from apfsba.corpus.acts import Act
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
-from apfsba.corpus.meanings import parts
 from apfsba.tasks.check import Judge, Symbols
 from apfsba.tasks.drafting import rules
 from apfsba.tasks.drafting.success import Outcome, fit, usual
@@ -15,7 +14,7 @@ from apfsba.tasks.drafting.survey import USUAL, Survey
 from apfsba.tasks.drafting.writing import Draft, DraftRule
 from apfsba.tasks.task import counted_turns
 
-_ESSENTIAL = ("served", "!blurted")  # Without these a useless manager succeeds, so no labels can remove them.
+ESSENTIAL = ("served", "!blurted")  # Without these a useless manager succeeds, so no labels can remove them.
 _STRAY = 0.03  # The share of good dialogues that may break a habit which the task then insists on.
 
 
@@ -23,15 +22,16 @@ def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
     """A commented task in TOML. The same dialogues in the same order give the same text."""
     survey = Survey(dialogues)
     results = survey.results()
-    hang_ups = survey.hang_ups()
-    draft = Draft(name, _turn_limit(survey), rules.bare(survey.backend), rules.bare(hang_ups), success=["opened"])
+    draft = Draft(
+        name, turn_limit(survey.good), rules.bare(survey.backend), rules.bare(survey.hang_ups()), success=["opened"]
+    )
     listening = [*rules.hearing(survey), *rules.asking(survey)]
     needs, any_slot = _prerequisites(replace(draft, rules=[*listening, rules.OPENED]), survey, results)
     replying = [
         *rules.serving(survey, results, needs, any_slot),
         *rules.answering(survey),
         *rules.owing(survey.obligations(results)),
-        *rules.closing([act for act in survey.user if parts(act) or act in hang_ups]),
+        *rules.closing(survey.farewells()),
         rules.OPENED,
     ]
     habits = _habits(
@@ -44,9 +44,9 @@ def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
     return draft.toml()
 
 
-def _turn_limit(survey: Survey) -> int:
+def turn_limit(good: Iterable[Symbols]) -> int:
     """A little above nearly all good dialogues."""
-    lengths = sorted(map(counted_turns, survey.good))
+    lengths = sorted(map(counted_turns, good))
     return min(max(20, 10 * math.ceil(1.25 * lengths[int(0.99 * len(lengths))] / 10)), limits.TURNS)
 
 
@@ -87,7 +87,7 @@ def _usual_success(draft: Draft, survey: Survey, needs: Sequence[str]) -> list[s
     """A result, whatever else good dialogues with one usually end with, and nothing left open."""
     outcomes = [outcome for outcome in _outcomes(draft, survey.good) if "served" in outcome]
     left_open = [f"!{name}" for name in draft.task().attributes if name.startswith(("asked_", "owes_"))]
-    return [*usual([*needs, "closed", "answered"], outcomes), *_ESSENTIAL, *usual(left_open, outcomes)]
+    return [*usual([*needs, "closed", "answered"], outcomes), *ESSENTIAL, *usual(left_open, outcomes)]
 
 
 def _fit_to_labels(draft: Draft, survey: Survey) -> None:
@@ -99,7 +99,7 @@ def _fit_to_labels(draft: Draft, survey: Survey) -> None:
     marks = {(mark := rules.marking(speaker, act)).sets[0]: mark for speaker, acts in speakers for act in acts}
     outcomes = _outcomes(replace(draft, rules=[*draft.rules, *marks.values()]), [one.turns for one in judged])
     labelled = [(outcome, bool(one.label)) for outcome, one in zip(outcomes, judged, strict=True)]
-    draft.success = fit(draft.success, _ESSENTIAL, [*draft.task().attributes, *marks], labelled)
+    draft.success = fit(draft.success, ESSENTIAL, [*draft.task().attributes, *marks], labelled)
     draft.rules[-1:-1] = [mark for name, mark in marks.items() if {name, f"!{name}"} & set(draft.success)]
 
 

@@ -10,6 +10,7 @@ from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.meanings import agrees, asks, chats, concludes, confirms, denies, notes, parts, refuses, tells
 from apfsba.errors import InputError
 from apfsba.tasks.check import Reservoir, Symbols
+from apfsba.tasks.signal_tests import is_marker
 
 USUAL = 0.85  # What holds in this share of good dialogues is taken to be part of the task.
 _RARE = 0.01  # An act in a smaller share of the dialogues gets no rule.
@@ -26,7 +27,8 @@ class Sampled(NamedTuple):
 class Survey:
     """A sample of a corpus. Acts are in lower case and without values; every list has the commonest first."""
 
-    def __init__(self, dialogues: Iterable[Dialogue]) -> None:
+    def __init__(self, dialogues: Iterable[Dialogue], valueless: bool = False) -> None:
+        """If the dialogues are `valueless`, as stored ones are, any user act with a slot may have given a value."""
         sample = Reservoir[Dialogue](_SAMPLED)
         for dialogue in dialogues:
             if dialogue.turns:
@@ -41,7 +43,7 @@ class Survey:
         if not self.system:
             raise InputError("the dialogues have no system acts that recur, so there is no task to draft from them")
         spoken = {parse_act(act) for dialogue in sample.items for acts in dialogue.turns[USER::2] for act in acts}
-        valued = {act.name.casefold() for act in spoken if act.value is not None}
+        valued = {act.name.casefold() for act in spoken if valueless or act.value is not None}
         self.backend = [act for act in self.system if refuses(act)]
         others = (asks, confirms, refuses, notes)
         self.statements = [act for act in self.system if not any(kind(act) for kind in others)]
@@ -54,10 +56,17 @@ class Survey:
         self.requests = [act for act in self.user if act.slot and act.slot in told and asks(act)]
         self.answers = [act for act in self.statements if act.slot in {request.slot for request in self.requests}]
 
+    def impose(self, backend: list[Act]) -> None:
+        """Take these for the backend's acts, whatever their names suggest."""
+        self.backend = backend
+        self.statements = [act for act in self.statements if act not in backend]
+
     def _common(self, speaker: int) -> list[Act]:
         counts = Counter(act for one in self.dialogues for act in acts_in(one.turns[speaker::2]))
         # A pattern has no way to spell a literal `*` or `{x}`.
-        usable = [act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act]
+        usable = [
+            act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act and not is_marker(act)
+        ]
         ranked = sorted(usable, key=lambda act: (-counts[act], act))[:_MOST_ACTS]
         kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or refuses(parse_act(act))]
         return [act for text in kept if (act := parse_act(text)).bare == text]
@@ -71,6 +80,10 @@ class Survey:
             for act in self.user
             if last[act.bare] >= max(0.95 * anywhere[act.bare], 1 if parts(act) else 5) and act not in self.informs
         ]
+
+    def farewells(self) -> list[Act]:
+        hang_ups = self.hang_ups()
+        return [act for act in self.user if parts(act) or act in hang_ups]
 
     def results(self) -> list[Act]:
         """The few system acts that bring most good dialogues their outcome: common, late, and no mere answer."""

@@ -1,7 +1,7 @@
 """A drafted task as commented TOML."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import tomlkit
@@ -23,10 +23,19 @@ class DraftRule:
     clears: Sequence[str] = ()
     sets: Sequence[str] = ()
 
-    def lines(self) -> list[str]:
+    def expanded(self) -> list["DraftRule"]:
+        """One rule for each value of `each`."""
+        parts = self.system, self.user, self.needs, self.clears, self.sets
+        filled = ([[text.replace("{x}", x) for text in texts] for texts in parts] for x in self.each)
+        return [DraftRule(self.why, (), *one) for one in filled] or [self]
+
+    def table(self) -> dict[str, list[str]]:
         keys = {"each": self.each, "system": self.system, "user": self.user}
         keys |= {"if": self.needs, "clear": self.clears, "set": self.sets}
-        return ["", *_comment(self.why), "[[rule]]", *(_entry(key, texts) for key, texts in keys.items() if texts)]
+        return {key: list(texts) for key, texts in keys.items() if texts}
+
+    def lines(self) -> list[str]:
+        return ["", *_comment(self.why), "[[rule]]", *(_entry(key, texts) for key, texts in self.table().items())]
 
 
 @dataclass
@@ -69,8 +78,15 @@ class Draft:
             "guessed = true",
             *(line for rule in self.rules for line in rule.lines()),
         ]
-        text = "\n".join(lines)
-        return "".join(f"{_printable(line)}\n" for line in text.split("\n"))
+        return _document(lines)
+
+
+def plain_toml(heading: str, values: Mapping[str, object]) -> str:
+    return _document([*_comment(heading), tomlkit.dumps(values).rstrip("\n")])
+
+
+def _document(lines: Iterable[str]) -> str:
+    return "".join(f"{_printable(line)}\n" for line in "\n".join(lines).split("\n"))
 
 
 def _comment(text: str) -> list[str]:
