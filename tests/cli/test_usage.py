@@ -31,7 +31,7 @@ class Terminal(io.TextIOWrapper):
     [
         (["lern"], "there is no command 'lern'; the closest is 'learn'"),
         (["task", "chek"], "the closest is 'check'\nSee `apfsba task --help`"),
-        (["init", "calls.csv"], "required: --task"),
+        (["rebuild", "calls.csv"], "required: --task"),
         (["status", "\x1b[31m"], "unrecognized arguments: \\x1b[31m"),
         (["learn", "--seed", "9" * 30], "from 0 to 4,611,"),
         (["learn", "--dialogues", "1,5"], "not a whole number"),
