@@ -77,7 +77,8 @@ class Manager:
         """The options that both the task's guards and the application allow."""
         space = self.model.space
         if space.task.guards:
-            options = options.where(space.allowed(space.attributes(states)[options.owner], options.symbol))
+            parts = space.parts(states[options.owner])
+            options = options.where(space.allowed(parts.attributes, parts.user, options.symbol))
         return options if contexts is None else options.where(permitted(space, contexts, options))
 
     def _supported(self, states: Ints, offered: Options, contexts: Sequence[Context] | None) -> Options:
@@ -123,7 +124,7 @@ class Manager:
         return scores.where(keep)
 
     def _last_resort(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Ints:
-        """At some of these states: the fallback; or else the logs' commonest allowed reply, in similar situations first."""
+        """At some of these states: the fallback, or else the commonest allowed reply, in like situations first."""
         symbols = np.full(len(states), END)
         todo = owners
         if self._fallback:
@@ -143,9 +144,8 @@ class Manager:
         self, symbol: int, symbols: Ints, states: Ints, owners: Ints, contexts: Sequence[Context] | None
     ) -> Ints:
         """Put a symbol in `symbols` for each of these owners where it is allowed, and return the others."""
-        taken = self.allowed(
-            states, Options(owners, np.full(len(owners), symbol), np.ones(len(owners))), contexts
-        ).owner
+        offered = Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))
+        taken = self.allowed(states, offered, contexts).owner
         symbols[taken] = symbol
         return np.setdiff1d(owners, taken)
 
