@@ -10,14 +10,24 @@ conversation.submit(success=True)
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from apfsba.corpus.dialogue import parse_turns
+from apfsba.corpus.dialogue import parse_contexts, parse_outcome, parse_turns
+from apfsba.daemon import ingestion
 from apfsba.errors import InputError
 from apfsba.serving.conversation import Conversation, Reply
 from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
 from apfsba.storage.database import Database
-from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
+from apfsba.storage.errors import ConflictError, StorageError, UnknownDialogueError, UnknownVersionError
 
-__all__ = ["ConflictError", "Conversation", "InputError", "Reply", "Service", "StorageError", "UnknownVersionError"]
+__all__ = [
+    "ConflictError",
+    "Conversation",
+    "InputError",
+    "Reply",
+    "Service",
+    "StorageError",
+    "UnknownDialogueError",
+    "UnknownVersionError",
+]
 
 
 class Service:
@@ -39,6 +49,12 @@ class Service:
         By default it talks to the version that is active now, with that version's own policy. The first `start`
         after a promotion loads the new version, while other threads go on with the old. `seed` fixes a policy's draws.
         """
-        history = parse_turns(list(turns))
+        given = list(turns)
+        history = parse_turns(given)
+        contexts = parse_contexts(given)
         self._managers.refresh(POLL_SECONDS)
-        return Conversation(self._managers.database, self._managers.get(version, policy), history, seed)
+        return Conversation(self._managers.database, self._managers.get(version, policy), history, seed, contexts)
+
+    def outcome(self, id: str, success: bool) -> bool:
+        """Set or correct whether a stored dialogue went well, durably. Returns False if it had that label already."""
+        return not ingestion.label(self._managers.database, [parse_outcome(id, success)]).unchanged

@@ -10,8 +10,9 @@ from apfsba.cli.output import note, plain, print_view
 from apfsba.cli.views import chat as views
 from apfsba.cli.views import explanation
 from apfsba.cli.views.parts import View, line
+from apfsba.corpus.context_fields import checked_signals
 from apfsba.corpus.dialogue import Dialogue
-from apfsba.corpus.readers import cells
+from apfsba.corpus.readers import cells, context_cells
 from apfsba.serving.conversation import Explanation
 from apfsba.serving.typos import corrected
 
@@ -20,6 +21,7 @@ class Chat:
     def __init__(self, start: Callable[..., Conversation]) -> None:
         self._start, self._conversation = start, start()
         self._why: Explanation  # Of the latest decision; `run` begins with one.
+        self._allowed: tuple[str, ...] | None = None
         self._likely: list[tuple[tuple[str, ...], float]] = []
 
     def run(self) -> None:
@@ -56,13 +58,17 @@ class Chat:
             yield line("Queued for the next session." if self._conversation.submit() else "It is already queued.")
         elif command.startswith("system:"):
             yield from self._overrule(command.removeprefix("system:"))
+        elif command.startswith("allowed:"):
+            self._allowed = context_cells.allowed(command.removeprefix("allowed:"))
+            yield views.allowed(self._allowed)
         elif text.startswith("/"):
             raise InputError("there is no such command; ? lists them")
         elif len(self._conversation.turns) % 2 == 0:
             raise InputError("the dialogue is over; type why, submit, new or quit")
         else:
+            text, signals = context_cells.split_signals(text)
             said = self._chosen(int(text)) if text.isdecimal() and len(text) < 9 else self._typed("user", text)
-            self._conversation.hear(said)
+            self._conversation.hear(said, signals=checked_signals(signals))
             yield from views.heard(text, said, self._conversation.known_acts("user"))
             yield from self._decide()
 
@@ -78,7 +84,7 @@ class Chat:
         return tuple(corrected(act, known) for act in cells.turn(speaker, text).acts)
 
     def _decide(self) -> View:
-        self._why = self._conversation.explanation()
+        self._why = self._conversation.explanation(allowed=self._allowed)
         if not self._why.reply.end:
             self._conversation.say(self._why.reply.acts)
         yield from views.reply(self._why.reply)
@@ -87,8 +93,9 @@ class Chat:
     def _overrule(self, text: str) -> View:
         """Replace the manager's latest turn, as an application does with its backend's news."""
         said, turns = self._typed("system", text), self._conversation.turns
-        self._conversation = self._start(Dialogue(turns[: len(turns) // 2 * 2]).to_record()["turns"])
-        self._conversation.say(said)
+        earlier = Dialogue(turns, contexts=self._conversation.contexts).to_record()["turns"]
+        self._conversation = self._start(earlier[: len(turns) // 2 * 2])
+        self._conversation.say(said, allowed=None if self._allowed is None else self._allowed + said)
         yield views.turn("system", said)
         yield from self._offer()
 

@@ -28,7 +28,7 @@ _SECTIONS = {
     "Use the manager": (serving.serve, serving.chat, serving.explain),
     "Choose a version": (versions.list_versions, versions.rollback, versions.promote, upkeep.tag),
     "Look into versions": (inspection.diff, inspection.simulate, inspection.graph, versions.export),
-    "Manage stored dialogues": (dialogues.dialogues, dialogues.forget, dialogues.rebuild),
+    "Manage stored dialogues": (dialogues.dialogues, dialogues.outcome, dialogues.forget, dialogues.rebuild),
     "Look after the database": (upkeep.backup, versions.verify, upkeep.prune),
     "Run experiments": (experiments.sweep, experiments.reproduce),
 }

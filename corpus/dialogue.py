@@ -1,12 +1,15 @@
 """A logged dialogue: its shape, its validation and its identity."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import chain
 from typing import Any, NamedTuple, TypeGuard
 
 from apfsba import limits
+from apfsba.corpus import context_fields
 from apfsba.corpus.acts import canonical, check_text
+from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, joined
 from apfsba.corpus.memo import memoised
 from apfsba.errors import InputError, excerpt
 
@@ -26,6 +29,13 @@ class Turn(NamedTuple):
 
     speaker: int
     acts: tuple[str, ...]
+    context: Context = NO_CONTEXT  # The user's signals, or the system's allowed acts and probability.
+
+
+class Outcome(NamedTuple):
+    id: str
+    success: bool
+    origin: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,21 +49,44 @@ class Dialogue:
     time: str | None = None
     origin: str = ""  # Where it was read, such as "calls.jsonl:12", for messages.
     handwritten: bool = False  # A story says what the manager must do, and is no sample of what callers do.
+    contexts: Given = ()
+    follows: str | None = field(default=None, compare=False)  # If `identify` named it, the id before it in its file.
 
     def digest(self) -> str:
-        """A hash of what the dialogue says, blind to the order, repeats and letter case of a turn's acts."""
-        return _hash([self.role or "", str(self.success), *map(_canonical, self.turns)])
+        """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts."""
+        return self.digests(self.success)[0]
+
+    def digests(self, *labels: bool | None) -> list[str]:
+        """The digest that it would have with each of these as its `success`."""
+        said = _encoded(["", *map(_canonical, self.turns)])
+        return [_hash(_encoded([self.role or "", str(label)]) + said) for label in labels]
+
+    def chained_id(self, previous: str, digest: str) -> str:
+        """The id that it gets for want of its own, after the dialogue with the id `previous`."""
+        return _hash(_encoded([previous, digest, self.group or "", self.time or ""]))
 
     def to_record(self) -> dict[str, Any]:
         """The JSON Lines form; `from_record` reads it back equal."""
         keys = ("id", "role", "group", "success", "version", "time")
-        turns = [{"speaker": SPEAKERS[i % 2], "acts": list(acts)} for i, acts in enumerate(self.turns)]
+        turns: list[dict[str, object]] = [
+            {"speaker": SPEAKERS[i % 2], "acts": list(acts)} for i, acts in enumerate(self.turns)
+        ]
         details = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
-        return details | ({"handwritten": True} if self.handwritten else {}) | {"turns": turns}
+        record = details | ({"handwritten": True} if self.handwritten else {}) | {"turns": turns}
+        if self.contexts:
+            for i, turn in enumerate(turns):
+                turn |= context_fields.as_fields(i % 2 == USER, self.contexts[(i + 1) // 2])
+            if len(turns) % 2 == SYSTEM and (ending := context_fields.as_fields(False, self.contexts[-1])):
+                record["ending"] = ending
+        return record
 
 
-def _hash(parts: list[str]) -> str:
-    return blake2b(_BETWEEN_PARTS.join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
+def _encoded(parts: list[str]) -> bytes:
+    return _BETWEEN_PARTS.join(parts).encode(errors="surrogatepass")
+
+
+def _hash(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
 
 
 @memoised
@@ -68,9 +101,10 @@ def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     """
     previous = ""
     for one in dialogues:
-        previous = one.id or _hash([previous, one.digest(), one.group or "", one.time or ""])
-        details = one.role, one.group, one.success, one.version, one.time, one.origin, one.handwritten
-        yield one if one.id else Dialogue(one.turns, previous, *details)
+        name = one.id or one.chained_id(previous, one.digest())
+        details = one.role, one.group, one.success, one.version, one.time, one.origin, one.handwritten, one.contexts
+        yield one if one.id else Dialogue(one.turns, name, *details, previous)
+        previous = name
 
 
 def parse_speaker(name: object) -> int:
@@ -89,16 +123,71 @@ def checked_acts(acts: tuple[str, ...]) -> tuple[str, ...]:
 
 def join_turns(turns: Iterable[Turn]) -> Turns:
     """Check the acts, join neighbouring turns of one speaker, and open with a silent system turn if need be."""
-    joined: list[tuple[str, ...]] = []
-    for speaker, acts in turns:
-        if speaker == len(joined) % 2:
-            joined.append(checked_acts(acts))
-        elif joined:
-            joined[-1] = checked_acts(joined[-1] + acts)
-        else:
-            joined += [(), checked_acts(acts)]
-    limits.within(len(joined), limits.TURNS, "turns in a dialogue")
-    return tuple(joined)
+    whole: list[tuple[str, ...]] = []
+    for speaker, acts, _ in turns:
+        _join(whole, speaker, acts)
+    limits.within(len(whole), limits.TURNS, "turns in a dialogue")
+    return tuple(whole)
+
+
+def _join(whole: list[tuple[str, ...]], speaker: int, acts: tuple[str, ...]) -> None:
+    if speaker == len(whole) % 2:
+        whole.append(checked_acts(acts))
+    elif whole:
+        whole[-1] = checked_acts(whole[-1] + acts)
+    else:
+        whole += [(), checked_acts(acts)]
+
+
+def add_context(contexts: list[Context], turns: Sequence[tuple[str, ...]], turn: Turn) -> None:
+    """Bring the contexts of these joined turns up to date with a turn that is about to be added to them."""
+    speaker, acts, given = turn
+    if turns and speaker != len(turns) % 2:
+        whole = joined(contexts[-1], given, turns[-1] + acts if speaker == SYSTEM else ())
+        limits.within(len(whole.signals), limits.SIGNALS, "signals in a turn")
+        limits.within(len(whole.allowed or ()), limits.ALLOWED_ACTS, "allowed acts")
+        contexts[-1] = whole
+    elif speaker == USER:
+        contexts.append(given)
+    elif given is not NO_CONTEXT:
+        contexts[-1] = Context(contexts[-1].signals, given.allowed, given.probability)
+
+
+def join_contexts(turns: Sequence[Turn]) -> Given:
+    """The contexts that go with `join_turns`."""
+    if not as_given(turn.context for turn in turns):
+        return ()
+    contexts = [NO_CONTEXT]
+    whole: list[tuple[str, ...]] = []
+    for turn in turns:
+        add_context(contexts, whole, turn)
+        _join(whole, turn.speaker, turn.acts)
+    return tuple(contexts)
+
+
+def parse_contexts(turns: Sequence[Mapping[str, Any]]) -> Given:
+    """The contexts of turns that `parse_turns` has accepted."""
+    if sum(map(len, turns)) == 2 * len(turns) or context_fields.FIELDS.isdisjoint(chain.from_iterable(turns)):
+        return ()
+    parsed = []
+    for number, turn in enumerate(turns, 1):
+        speaker = parse_speaker(turn["speaker"])
+        try:
+            parsed.append(Turn(speaker, tuple(turn["acts"]), context_fields.of_turn(speaker == USER, turn)))
+        except InputError as error:
+            raise InputError(f"turn {number}: {error}") from None
+    return join_contexts(parsed)
+
+
+def _with_ending(turns: Turns, contexts: Given, ending: object) -> Given:
+    """An ending is a choice of the system's that has no turn to carry its fields."""
+    if not isinstance(ending, Mapping) or context_fields.FIELDS.isdisjoint(ending):
+        return contexts
+    if len(turns) % 2 == USER:
+        raise InputError('"ending" is for a dialogue that the system ends, so the last turn must be the user\'s')
+    whole = list(contexts) or [NO_CONTEXT] * (len(turns) // 2 + 1)
+    add_context(whole, turns, Turn(SYSTEM, (), context_fields.of_turn(False, ending)))
+    return as_given(whole)
 
 
 def parse_turns(turns: object) -> Turns:
@@ -149,7 +238,19 @@ def _label(record: dict[str, Any], key: str) -> str | None:
     return check_text(text) or None
 
 
-def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue:
+def _verdict(success: object) -> bool:
+    if success not in (True, False):
+        raise InputError(f'"success" is {excerpt(success)}, not true or false')
+    return bool(success)
+
+
+def parse_outcome(name: object, success: object, origin: str = "") -> Outcome:
+    if (tidy := _label({"id": name}, "id")) is None:
+        raise InputError('"id" is missing')
+    return Outcome(tidy, _verdict(success), origin)
+
+
+def describe(turns: Turns, record: dict[str, Any], origin: str = "", contexts: Given = ()) -> Dialogue:
     """Make a dialogue of joined turns and the optional keys of its record."""
     if not turns:
         raise InputError("the dialogue has no turns")
@@ -158,19 +259,21 @@ def describe(turns: Turns, record: dict[str, Any], origin: str = "") -> Dialogue
     version = record.get("version")
     if role is not None and (role := role.casefold()) not in ROLES:
         raise InputError(f'"role" is {excerpt(role)}, not one of {", ".join(ROLES)}')
-    if success not in (None, True, False):
-        raise InputError(f'"success" is {excerpt(success)}, not true or false')
+    verdict = None if success is None else _verdict(success)
     if version is not None and (type(version) is not int or not 0 < version < 2**63):
         raise InputError(f'"version" is {excerpt(version)}, not a version number')
-    verdict = None if success is None else bool(success)
     name = _label(record, "id")
     group = _label(record, "group")
     time = _label(record, "time")
-    return Dialogue(turns, name, role, group, verdict, version, time, origin, record.get("handwritten") is True)
+    handwritten = record.get("handwritten") is True
+    if "ending" in record:
+        contexts = _with_ending(turns, contexts, record["ending"])
+    return Dialogue(turns, name, role, group, verdict, version, time, origin, handwritten, contexts)
 
 
 def from_record(record: object, origin: str = "") -> Dialogue:
     """Read one parsed line of JSON Lines."""
     if not isinstance(record, dict):
         raise InputError('a dialogue is an object with "turns"')
-    return describe(parse_json_turns(record.get("turns")), record, origin)
+    turns = parse_json_turns(record.get("turns"))
+    return describe(turns, record, origin, parse_contexts(record["turns"]))

@@ -1,12 +1,17 @@
 """Real dialogues on their way to the next session."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
 
-from apfsba.corpus.dialogue import Dialogue
+from sqlalchemy import Connection
+
+from apfsba.corpus.dialogue import Dialogue, Outcome
 from apfsba.records import named
-from apfsba.storage import pointers, values, versions
+from apfsba.storage import dialogues, outcomes, pointers, values, versions
 from apfsba.storage.database import Database
+from apfsba.storage.errors import UnknownDialogueError
 from apfsba.storage.intake import Intake
 
 
@@ -18,12 +23,22 @@ class Ingested:
     restored: int  # Stored dialogues that got back their values.
     kept_for_training: int
     unlearned_acts: int
+    labelled: int  # Stored dialogues that gained a label.
+    gained_context: int  # Stored dialogues that gained signals, allowed acts or probabilities.
+
+
+@dataclass(frozen=True)
+class Labelled:
+    added: int
+    corrected: int
+    unchanged: int
 
 
 def ingest(database: Database, new: Iterable[Dialogue], source: str | None = None) -> Ingested:
     """Queue dialogues for the next session: all of them durably, or none.
 
-    A file that is read again supplies the values that its stored dialogues lack, unless head has taken them.
+    A file that is read again supplies the values that its stored dialogues lack, unless head has taken them. It
+    also supplies the labels and contexts that they lack.
     """
     with database.read() as connection:
         head = versions.get(connection, pointers.read(connection).head)
@@ -36,7 +51,7 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
             again.append(dialogue)
         return dialogue
 
-    intake = Intake(task, map(noting, new))
+    intake = Intake(task, map(noting, new if source is None else _as_stored(database, new)))
     restored = Intake(values.with_stored_values(task, (lacking[str(one.id)] for one in again)), again)
     with database.write() as connection:
         split_given = head.provenance.split_given
@@ -51,4 +66,46 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
         restored=len(restored.reduced),
         kept_for_training=receipt.kept_for_training,
         unlearned_acts=receipt.unlearned_acts,
+        labelled=receipt.labelled,
+        gained_context=receipt.gained_context,
     )
+
+
+def _as_stored(database: Database, new: Iterable[Dialogue]) -> Iterator[Dialogue]:
+    """Keep the ids that dialogues were stored under for want of their own, though a new label changes their hash."""
+    renamed: dict[str, str] = {}
+    with ExitStack() as stack:
+        connection = cache(lambda: stack.enter_context(database.read()))
+        for one in new:
+            if (
+                one.follows is None
+                or (one.success is None and one.follows not in renamed)
+                or (name := _stored_id(connection(), one, renamed.get(one.follows, one.follows))) == one.id
+            ):
+                yield one
+            else:
+                renamed[str(one.id)] = name
+                yield replace(one, id=name)
+
+
+def _stored_id(connection: Connection, dialogue: Dialogue, previous: str) -> str:
+    own, unlabelled = (dialogue.chained_id(previous, digest) for digest in dialogue.digests(dialogue.success, None))
+    if dialogues.is_stored(connection, unlabelled) and not dialogues.is_stored(connection, own):
+        return unlabelled
+    return own
+
+
+def label(database: Database, given: Sequence[Outcome], skip: Callable[[str], None] | None = None) -> Labelled:
+    """Set or correct the outcomes of stored dialogues: all, or none. With `skip`, it is told of unknown ids instead."""
+    with database.write() as connection:
+        before = outcomes.of(connection, [one.id for one in given])
+        for one in given:
+            if one.id not in before:
+                error = UnknownDialogueError(one.id, one.origin)
+                if skip is None:
+                    raise error
+                skip(f"skipped {error}")
+        changed = {one.id: one.success for one in given if before.get(one.id, one.success) != one.success}
+        outcomes.store(connection, changed)
+    added = sum(before[name] is None for name in changed)
+    return Labelled(added=added, corrected=len(changed) - added, unchanged=len(before) - len(changed))

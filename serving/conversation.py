@@ -3,13 +3,15 @@
 import random
 import uuid
 from bisect import bisect
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from apfsba import limits
 from apfsba.automaton.space import START
-from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turns, describe
+from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, recall, slots_given
+from apfsba.corpus.context_fields import checked_allowed, checked_probability, checked_signals
+from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
 from apfsba.records import FLAT, as_dict
@@ -30,6 +32,7 @@ class Reply(NamedTuple):
     smoothed: bool  # Whether the state was unseen, so that the nearest one's edges were borrowed.
     distance: float  # G to that state.
     reason: str  # "policy", "hang_up", or why the fallback spoke: "too_far", "loop" or "nothing_allowed".
+    probability: float = 1.0  # The chance with which this reply was chosen.
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ class Conversation:
     is taken to have opened with silence. A turn that is refused changes nothing.
     """
 
-    def __init__(self, database: Database, live: LiveManager, turns: Turns = (), seed: int | None = None) -> None:
+    def __init__(
+        self, database: Database, live: LiveManager, turns: Turns = (), seed: int | None = None, contexts: Given = ()
+    ) -> None:
         self._database = database
         self._live = live
         self._seed = seed
@@ -54,47 +59,92 @@ class Conversation:
         self._turns: list[Acts] = []
         self._states, self._edges = [START], list[int]()  # Edge i is turn i, from state i to state i + 1.
         self._slots: dict[str, str] = {}
+        self._contexts = [NO_CONTEXT]  # As in `Given`.
+        self._memories: list[Mapping[str, float]] = [{}]  # What is remembered at each of the contexts.
+        self._seen = NO_CONTEXT  # What the manager sees of the user's latest turn.
+        self._decided: tuple[Reply, frozenset[str] | None] | None = None  # Since the latest turn; and what was allowed.
         for i, acts in enumerate(turns):
-            self._add(i % 2, acts)
+            given = contexts[(i + 1) // 2] if contexts else NO_CONTEXT
+            self._add(i % 2, acts, Context(given.signals) if contexts and i % 2 == USER else given)
+
+    @property
+    def id(self) -> str:
+        """The id under which `submit` stores it, and by which `Service.outcome` finds it."""
+        self._id = self._id or uuid.uuid4().hex
+        return self._id
 
     @property
     def turns(self) -> Turns:
         """Each turn's acts. Speakers alternate from the system."""
         return tuple(self._turns)
 
-    def reply(self, acts: Iterable[str] | None = None) -> Reply:
+    @property
+    def contexts(self) -> Given:
+        """The signals, allowed acts and probabilities that `submit` stores."""
+        contexts = self._contexts.copy()
+        if self._decided and self._decided[0].end:
+            reply, allowed = self._decided
+            add_context(
+                contexts, self._turns, Turn(SYSTEM, (), Context(allowed=allowed, probability=reply.probability))
+            )
+        return as_given(contexts)
+
+    def reply(
+        self,
+        acts: Iterable[str] | None = None,
+        *,
+        signals: Mapping[str, float] | None = None,
+        allowed: Iterable[str] | None = None,
+    ) -> Reply:
         """`hear` the user's acts if any are given, `decide`, and `say` what was decided."""
+        bare = checked_allowed(allowed)
         if acts is not None:
-            self._add(USER, acts)
-        reply = self.decide()
+            self.hear(acts, signals=signals)
+        elif signals:
+            raise InputError("signals belong to a user's turn; give its acts too, or [] if the user said nothing")
+        reply = self._decide(bare)
         if not reply.end:
-            self._add(SYSTEM, reply.acts)
+            self._add(SYSTEM, reply.acts, Context(NO_CONTEXT.signals, bare, reply.probability))
         return reply
 
-    def hear(self, acts: Iterable[str]) -> None:
-        """Add a user turn. No acts means silence, or nothing understood."""
-        self._add(USER, acts)
+    def hear(self, acts: Iterable[str], *, signals: Mapping[str, float] | None = None) -> None:
+        """Add a user turn, and the numbers that the application knew after it.
 
-    def say(self, acts: Iterable[str]) -> None:
-        """Add a system turn, such as the backend's news, whether or not the manager chose it."""
-        self._add(SYSTEM, acts)
+        No acts means silence, or nothing understood.
+        """
+        self._add(USER, acts, NO_CONTEXT if signals is None else Context(checked_signals(signals)))
 
-    def decide(self) -> Reply:
-        """What the system should do now. Nothing is added to the conversation."""
-        if len(self._turns) % 2:
-            raise InputError("it is the user's turn; add a user turn first, with no acts if the user said nothing")
-        choices, shares, reason, smoothed, distance, attributes = self._live.decision(self._states, self._edges)
-        acts = choices[bisect(shares, self._random_draw(), hi=len(choices) - 1) if len(choices) > 1 else 0]
-        slots = self._slots.copy()
-        return Reply(acts or (), acts is None, self.version, self.policy, attributes, slots, smoothed, distance, reason)
+    def say(
+        self, acts: Iterable[str], *, allowed: Iterable[str] | None = None, probability: float | None = None
+    ) -> None:
+        """Add a system turn, such as the backend's news, whether or not the manager chose it.
 
-    def explain(self) -> dict[str, Any]:
+        Straight after `decide`, the turn takes that decision's `allowed`, and its probability if it is that reply.
+        """
+        said = _acts(acts)
+        bare = checked_allowed(allowed)
+        chance = checked_probability(probability)
+        if self._decided:
+            reply, decided_among = self._decided
+            bare = decided_among if bare is None else bare
+            if not reply.end and self._live.read(SYSTEM, said)[0] == self._live.read(SYSTEM, reply.acts)[0]:
+                chance = chance or reply.probability
+        self._add(SYSTEM, said, Context(NO_CONTEXT.signals, bare, chance))
+
+    def decide(self, *, allowed: Iterable[str] | None = None) -> Reply:
+        """What the system should do now, with only the `allowed` acts if they are given. No turn is added."""
+        return self._decide(checked_allowed(allowed))
+
+    def explain(self, *, allowed: Iterable[str] | None = None) -> dict[str, Any]:
         """`decide`, with the state, the one that it borrows from, and each action's score."""
-        return as_dict(self.explanation())
+        return as_dict(self.explanation(allowed=allowed))
 
-    def explanation(self) -> Explanation:
+    def explanation(self, *, allowed: Iterable[str] | None = None) -> Explanation:
         """What `explain` gives, as a record."""
-        return Explanation(self.decide(), of_decision(self._live, self._states[-1], self._edges))
+        bare = checked_allowed(allowed)
+        return Explanation(
+            self._decide(bare), of_decision(self._live, self._states[-1], self._edges, self._context(bare))
+        )
 
     def likely(self, count: int = 5) -> list[tuple[Acts, float]]:
         """The user turns that the user model most expects now, with their probabilities."""
@@ -111,19 +161,51 @@ class Conversation:
 
         `success` overrides the task's rule. A dialogue under another policy is left out of the version's live figures.
         """
-        self._id = id or self._id or uuid.uuid4().hex
         served = self.version if self.policy == self._live.version.policy else None
-        dialogue = describe(self.turns, {"id": self._id, "success": success, "group": group, "version": served})
-        return bool(ingestion.ingest(self._database, [dialogue]).queued)
+        details = {"id": id or self.id, "success": success, "group": group, "version": served}
+        dialogue = describe(self.turns, details, contexts=self.contexts)
+        self._id = dialogue.id or self.id
+        return bool(ingestion.ingest(self._database, [replace(dialogue, id=self._id)]).queued)
 
-    def _add(self, speaker: int, said: Iterable[str]) -> None:
-        acts, turns = (said,) if isinstance(said, str) else tuple(said), self._turns
+    def _context(self, allowed: frozenset[str] | None) -> Context:
+        return self._seen if allowed is None else Context(self._seen.signals, allowed)
+
+    def _decide(self, allowed: frozenset[str] | None) -> Reply:
+        if len(self._turns) % 2:
+            raise InputError("it is the user's turn; add a user turn first, with no acts if the user said nothing")
+        decision = self._live.decision(self._states, self._edges, self._context(allowed))
+        shares = decision.shares
+        chosen = 0
+        probability = 1.0
+        if len(shares) > 1:
+            chosen = bisect(shares, self._random_draw(), hi=len(shares) - 1)
+            probability = min(shares[chosen] - (shares[chosen - 1] if chosen else 0), 1.0)
+        acts = decision.choices[chosen]
+        reply = Reply(
+            acts or (),
+            acts is None,
+            self.version,
+            self.policy,
+            decision.attributes,
+            self._slots.copy(),
+            decision.smoothed,
+            decision.distance,
+            decision.reason,
+            probability,
+        )
+        self._decided = reply, allowed
+        return reply
+
+    def _add(self, speaker: int, said: Iterable[str], given: Context = NO_CONTEXT) -> None:
+        new = acts = _acts(said)
+        turns = self._turns
         joins = bool(turns) and speaker != len(turns) % 2
         if joins:
             acts = turns[-1] + acts
         elif len(turns) >= limits.TURNS:
             limits.within(len(turns) + 1, limits.TURNS, "turns in a dialogue")
         symbol, values = self._live.read(speaker, acts)
+        add_context(self._contexts, turns, Turn(speaker, new, given))
         if joins:
             del turns[-1], self._states[-1], self._edges[-1]
         elif speaker == USER and not turns:
@@ -133,7 +215,17 @@ class Conversation:
         self._edges.append(edge)
         self._states.append(state)
         self._slots.update(values)
+        self._decided = None
+        if speaker == USER:
+            del self._memories[len(self._contexts) - 1 :]
+            slots = slots_given(self._live.space.alphabet.acts(symbol))
+            memory, self._seen = recall(self._memories[-1], self._contexts[-1], slots)
+            self._memories.append(memory)
 
     def _random_draw(self) -> float:
         """With a seed, it depends only on the turn, so a history that is sent again draws the same."""
         return random.random() if self._seed is None else random.Random(f"{self._seed}:{len(self._turns)}").random()
+
+
+def _acts(said: Iterable[str]) -> Acts:
+    return (said,) if isinstance(said, str) else tuple(said)

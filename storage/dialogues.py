@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, Text, false, func, select, type_coerce, update
 
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
-from apfsba.errors import InputError, excerpt
 from apfsba.figures import RealFigures
 from apfsba.storage import pointers
+from apfsba.storage.errors import UnknownDialogueError
 from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
 
@@ -50,8 +50,12 @@ def numbers_of(connection: Connection, names: Sequence[str]) -> list[int]:
     found: dict[str, int] = dict(connection.execute(query).all())
     for name in names:
         if name not in found:
-            raise InputError(f"there is no dialogue with the id {excerpt(name)}; `apfsba dialogues` lists them")
+            raise UnknownDialogueError(name)
     return list(found.values())
+
+
+def is_stored(connection: Connection, name: str) -> bool:
+    return connection.exec_driver_sql("SELECT 1 FROM dialogues WHERE name = ?", (name,)).first() is not None
 
 
 def _fetch(connection: Connection, query: Select[Any]) -> list[Stored]:

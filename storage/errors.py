@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
-from apfsba.errors import InputError
+from apfsba.errors import InputError, excerpt
 
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full; nothing was stored",
@@ -26,6 +26,14 @@ class StorageError(InputError):
 
 class UnknownVersionError(InputError):
     """No version has this number or tag."""
+
+
+class UnknownDialogueError(InputError):
+    """No stored dialogue has this id."""
+
+    def __init__(self, name: str, origin: str = "") -> None:
+        where = f"{origin}: " if origin else ""
+        super().__init__(f"{where}there is no dialogue with the id {excerpt(name)}; `apfsba dialogues` lists them")
 
 
 class ConflictError(InputError):

@@ -15,7 +15,7 @@ from apfsba.corpus.coverage import Coverage, cover
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import DEFAULT_SPLIT, HELD_OUT, assign_role
 from apfsba.errors import excerpt
-from apfsba.storage import examples, names, pointers
+from apfsba.storage import contexts, examples, names, outcomes, pointers
 from apfsba.storage.errors import ConflictError
 from apfsba.storage.schema import imports
 from apfsba.tasks.task import Task, counted_turns
@@ -40,6 +40,8 @@ class Reduced(NamedTuple):
     symbols: tuple[int, ...]
     origin: str
     handwritten: bool
+    contexts: bytes | None
+    relabelled: tuple[str, ...]  # If it is labelled, its digests with no label and with the opposite one.
 
 
 class Receipt(NamedTuple):
@@ -49,6 +51,8 @@ class Receipt(NamedTuple):
     import_id: int | None
     kept_for_training: int = 0  # Dialogues that the split would have held out.
     unlearned_acts: int = 0  # User acts that only held-out dialogues have.
+    labelled: int = 0  # Stored dialogues that gained a label.
+    gained_context: int = 0  # Stored dialogues that gained signals, allowed acts or probabilities.
 
 
 class Intake:
@@ -61,16 +65,20 @@ class Intake:
         for self._read, dialogue in enumerate(dialogues, 1):
             one = self._reduce(dialogue)
             first = self.reduced.setdefault(one.name, one)
-            if first.digest != one.digest:
+            if first.success is None and first.digest in one.relabelled:
+                self.reduced[one.name] = one._replace(contexts=first.contexts or one.contexts)
+            elif first.digest != one.digest and not (one.success is None and one.digest in first.relabelled):
                 raise _conflict(one, f"has the id of the one at {first.origin}, but other content")
 
     def _reduce(self, dialogue: Dialogue) -> Reduced:
         completed = dialogue.success
         if completed is None and dialogue.version:
             completed = self.task.passes(dialogue.turns)
+        labels = (None,) if dialogue.success is None else (dialogue.success, None, not dialogue.success)
+        digest, *relabelled = dialogue.digests(*labels)
         return Reduced(
             str(dialogue.id),
-            dialogue.digest(),
+            digest,
             dialogue.role,
             dialogue.group and blake2b(dialogue.group.encode(), digest_size=12).hexdigest(),
             dialogue.success,
@@ -81,6 +89,8 @@ class Intake:
             tuple(map(self.alphabet.add, cycle((SYSTEM, USER)), dialogue.turns)),
             dialogue.origin,
             dialogue.handwritten,
+            contexts.pack(dialogue.contexts),
+            tuple(relabelled),
         )
 
     def store(
@@ -92,8 +102,11 @@ class Intake:
         """
         known = self._known(connection)
         new = [one for one in self.reduced.values() if one.name not in known]
+        labelled = self._label(connection, known)
+        if gained := _add_contexts(connection, map(self.reduced.__getitem__, known)):
+            pointers.wake(connection)
         if not new:
-            return Receipt(0, self._read, 0, None)
+            return Receipt(0, self._read, 0, None, labelled=labelled, gained_context=gained)
         import_id = None
         if source is not None:
             import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
@@ -111,9 +124,24 @@ class Intake:
             for one, role, keep, text in zip(new, roles, kept, self._texts(connection, new), strict=True)
         ]
         connection.exec_driver_sql(_INSERT, rows)
+        _add_contexts(connection, new)
         pointers.wake(connection)
         turns = sum(one.length for one in new)
-        return Receipt(len(new), self._read - len(new), turns, import_id, sum(kept), coverage.unlearned)
+        duplicates = self._read - len(new)
+        return Receipt(len(new), duplicates, turns, import_id, sum(kept), coverage.unlearned, labelled, gained)
+
+    def _label(self, connection: Connection, known: Mapping[str, str]) -> int:
+        """Add the labels that stored dialogues have gained. One that comes as it first did undoes no correction."""
+        changed = [name for name, digest in known.items() if self.reduced[name].digest != digest]
+        gained = {}
+        for name, stored in (outcomes.of(connection, changed) if changed else {}).items():
+            one = self.reduced[name]
+            if stored is None:
+                gained[name] = bool(one.success)
+            elif stored != one.success:
+                raise _conflict(one, "is stored with the opposite outcome; `apfsba outcome` corrects one")
+        outcomes.store(connection, gained)
+        return len(gained)
 
     def _coverage(
         self, connection: Connection, head: int | None, new: list[Reduced], roles: list[str], fixed: set[str]
@@ -148,7 +176,7 @@ class Intake:
     def _known(self, connection: Connection) -> dict[str, str]:
         known = dict(_lookup(connection, "SELECT name, digest FROM dialogues WHERE name", list(self.reduced)))
         for name, digest in known.items():
-            if self.reduced[name].digest != digest:
+            if self.reduced[name].digest != digest and digest not in self.reduced[name].relabelled:
                 raise _conflict(self.reduced[name], "has the id of a stored one, but other content")
         return known
 
@@ -156,6 +184,10 @@ class Intake:
         """Each dialogue's symbols as they are stored."""
         number = list(map(str, names.store_symbols(connection, self.alphabet, range(len(self.alphabet))))).__getitem__
         return (f"[{','.join(map(number, one.symbols))}]" for one in reduced)
+
+
+def _add_contexts(connection: Connection, reduced: Iterable[Reduced]) -> int:
+    return contexts.add(connection, ((one.contexts, one.name) for one in reduced if one.contexts))
 
 
 def _conflict(one: Reduced, cause: str) -> ConflictError:

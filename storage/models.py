@@ -1,9 +1,10 @@
 """A version's model, saved and loaded."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from sqlalchemy import Connection, insert, select
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints
-from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.dialogues import Contexts, Dialogues, no_contexts
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
-from apfsba.storage import checksums, counts, dialogues, names, schema, versions
+from apfsba.corpus.context import recall, slots_given
+from apfsba.storage import checksums, contexts, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
@@ -116,4 +118,20 @@ def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Di
         raise damaged("a stored dialogue") from None
     if len(said) != lengths.sum() or (said <= END).any():
         raise damaged("a stored dialogue")
-    return Dialogues.walk(space, said, lengths)
+    walked = Dialogues.walk(space, said, lengths)
+    packed = contexts.read(connection, [one.id for one in stored])
+    return replace(walked, contexts=_contexts(walked, [packed.get(one.id) for one in stored])) if packed else walked
+
+
+def _contexts(walked: Dialogues, packed: list[bytes | None]) -> Contexts:
+    """(step,) What the manager would have been told at each of the system's steps."""
+    found = no_contexts(len(walked.edges))
+    symbols = walked.space.ends(walked.edges)[1].tolist()
+    slots = {symbol: slots_given(walked.space.alphabet.acts(symbol)) for symbol in set(symbols)}
+    for content, (start, end) in zip(packed, pairwise(walked.bounds.tolist()), strict=True):
+        if content is not None:
+            found[start], *later = contexts.unpack(content, end - start - 1)
+            memory: Mapping[str, float] = {}
+            for step, given in zip(range(start + 2, end, 2), later, strict=True):
+                memory, found[step] = recall(memory, given, slots[symbols[step - 1]])
+    return found

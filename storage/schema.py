@@ -12,6 +12,7 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
@@ -147,6 +148,13 @@ dialogues = Table(
     sqlite_autoincrement=True,
 )
 
+contexts = Table(
+    "contexts",
+    metadata,
+    _link("dialogue", "dialogues", "CASCADE", primary_key=True),
+    _required("content", LargeBinary),  # Its signals, allowed acts and probabilities; see `storage/contexts.py`.
+)
+
 takes = Table(
     "takes",
     metadata,
@@ -173,6 +181,7 @@ results = Table(
     _required("adl", Float),
     _required("adl_interval", JSON),
     _required("failures", JSON),
+    _required("evidence", Text, server_default="simulated"),
     UniqueConstraint("version", "purpose", "policy", "users", "user_set", "seed", "dialogues"),
 )
 

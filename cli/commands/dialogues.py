@@ -6,7 +6,8 @@ from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Choice, Whole, number
 from apfsba.cli.files import Logs
 from apfsba.cli.output import note, progress_bar, show
-from apfsba.cli.parser import ArgumentsFlag, command
+from apfsba.cli.parser import PATH, ArgumentsFlag, command
+from apfsba.corpus.readers.options import ReadOptions
 from apfsba.daemon.options import SessionOptions
 from apfsba.errors import excerpt
 
@@ -32,6 +33,45 @@ def dialogues(state: str | None, requeue: bool, ids: tuple[str, ...], import_id:
         return
     state = state and state.replace("-", " ")
     show(control.list_dialogues(database, state, import_id, last), views.listing)
+
+
+@command()
+@click.argument("name", required=False, metavar="[ID]", help="a dialogue's id, as `apfsba dialogues` lists it")
+@click.argument(
+    "verdict", required=False, type=Choice(("success", "failure")), metavar="[OUTCOME]", help="success or failure"
+)
+@click.option("--file", type=PATH, metavar="FILE", help="CSV or JSON Lines of id and success; - for stdin")
+@click.option(
+    "--format", "kind", type=Choice(("csv", "jsonl")), metavar="NAME", help="csv or jsonl (default: by its name)"
+)
+@click.option("--encoding", default=ReadOptions.encoding, metavar="NAME", help="such as cp1252 (default: UTF-8)")
+@click.option("--id-column", default=ReadOptions.id_column, metavar="NAME", help="CSV (default: dialogue_id, or id)")
+@click.option("--skip-bad", is_flag=True, help="leave out bad records and unknown ids, and read the rest")
+def outcome(
+    name: str | None,
+    verdict: str | None,
+    file: str | None,
+    kind: str | None,
+    encoding: str,
+    id_column: str,
+    skip_bad: bool,
+) -> None:
+    """Set or correct whether stored dialogues went well.
+
+    Give one id and its outcome, or a file of many. The next session learns from them.
+    """
+    from apfsba.cli.views import dialogues as views
+    from apfsba.corpus.dialogue import parse_outcome
+    from apfsba.corpus.readers import outcomes
+    from apfsba.daemon import ingestion
+
+    if file and name is None:
+        given = outcomes.read(file, ReadOptions(kind, encoding, skip_bad, id_column), note)
+    elif verdict and not file:
+        given = [parse_outcome(name, verdict == "success")]
+    else:
+        click.get_current_context().fail("give an id and success or failure, or else --file FILE")
+    show(ingestion.label(arguments.open_database(), given, note if skip_bad else None), views.outcome)
 
 
 @command()

@@ -82,38 +82,51 @@ def chat(version: str | None, policy: str | None, seed: int) -> None:
 
 
 @command()
-@click.argument("turns", nargs=-1, metavar="[TURN...]", help='such as "user: inform(day=Monday), affirm"')
+@click.argument(
+    "turns", nargs=-1, metavar="[TURN...]", help='such as "user: inform(day=Monday), affirm @ confidence=0.4"'
+)
 @click.option("--file", type=PATH, metavar="FILE", help='the earlier turns, as a JSON object with "turns"; - for stdin')
+@click.option("--allowed", metavar="ACTS", help='the acts that it may say now, such as "confirm(day), request(time)"')
 @arguments.version
 @_policy
 @_seed
-def explain(turns: tuple[str, ...], file: str | None, version: str | None, policy: str | None, seed: int) -> None:
+def explain(
+    turns: tuple[str, ...], file: str | None, allowed: str | None, version: str | None, policy: str | None, seed: int
+) -> None:
     """Show what the manager would do next in a dialogue, and why.
 
     Give the turns so far, ending with the user's. With none, it explains the opening.
     """
     from apfsba.api import Service
     from apfsba.cli.views import explanation
+    from apfsba.corpus.readers import context_cells
 
-    earlier = _turns_in(file) if file else []
-    conversation = Service(arguments.database_path()).start(earlier, version=version, policy=policy, seed=seed)
+    record = _record_in(file) if file else {"turns": []}
+    conversation = Service(arguments.database_path()).start(record["turns"], version=version, policy=policy, seed=seed)
     _play(conversation, turns)
-    show(conversation.explanation(), explanation.decision)
+    acts = record.get("allowed") if allowed is None else context_cells.allowed(allowed)
+    show(conversation.explanation(allowed=acts), explanation.decision)
 
 
 def _play(conversation: "Conversation", turns: tuple[str, ...]) -> None:
-    from apfsba.corpus.dialogue import SYSTEM
-    from apfsba.corpus.readers import cells
+    from apfsba.corpus import context_fields
+    from apfsba.corpus.dialogue import USER
+    from apfsba.corpus.readers import cells, context_cells
 
     for text in turns:
         speaker, colon, acts = text.partition(":")
         if not colon:
             raise InputError(f'{excerpt(text)} names no speaker; write a turn like "user: affirm" or "system: welcome"')
+        acts, signals = context_cells.split_signals(acts)
         turn = cells.turn(speaker, acts)
-        (conversation.say if turn.speaker == SYSTEM else conversation.hear)(turn.acts)
+        given = context_fields.of_turn(turn.speaker == USER, {"signals": signals})
+        if turn.speaker == USER:
+            conversation.hear(turn.acts, signals=given.signals)
+        else:
+            conversation.say(turn.acts)
 
 
-def _turns_in(name: str) -> list[Any]:
+def _record_in(name: str) -> dict[str, Any]:
     with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
         data = file.read(limits.RECORD_CHARACTERS + 1)
     limits.within(len(data), limits.RECORD_CHARACTERS, "bytes in a dialogue")
@@ -121,6 +134,6 @@ def _turns_in(name: str) -> list[Any]:
         record = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: not one JSON object: {error}") from None
-    if not isinstance(record, dict) or not isinstance(turns := record.get("turns"), list):
+    if not isinstance(record, dict) or not isinstance(record.get("turns"), list):
         raise InputError(f'{name}: a dialogue is an object with a list of "turns"')
-    return turns
+    return record

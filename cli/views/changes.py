@@ -30,6 +30,12 @@ def ingest(result: Ingested) -> View:
     yield line(f"Queued {count(result.queued, 'dialogue')}{where}; {count(result.duplicates, 'duplicate')} left out.")
     if result.restored:
         yield line(f"Restored the values of {count(result.restored, 'stored dialogue')}.")
+    if result.labelled:
+        yield line(f"Added the outcomes of {count(result.labelled, 'stored dialogue')}.")
+    if result.gained_context:
+        yield line(
+            f"Added signals, allowed acts or probabilities to {count(result.gained_context, 'stored dialogue')}."
+        )
     yield from _split(result)
 
 

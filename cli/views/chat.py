@@ -12,10 +12,12 @@ from apfsba.serving.conversation import Reply
 _COMMANDS = {
     "inform(day=Monday), affirm": "say these acts; a slip is matched to a known act",
     "!request(wifi)": "say them exactly as typed",
+    "affirm @ confidence=0.4": "say acts with signals",
     "2": "say the likely turn with this number",
     "(an empty line)": "say nothing",
     "why": "explain the manager's latest decision",
     "system: ACTS": "replace its latest turn, as a backend would",
+    "allowed: ACTS": "allow it only these from now on; with none, all again",
     "submit": "queue this dialogue for learning",
     "new, quit": "start again, or leave",
 }
@@ -35,6 +37,11 @@ def commands(known: Sequence[str]) -> View:
 
 def turn(speaker: str, said: Iterable[str] | None) -> Text:
     return Text.assemble(f"\n{speaker}: ", line(acts(said), "bold"))
+
+
+def allowed(listed: Sequence[str] | None) -> Text:
+    shown = "every act" if listed is None else ", ".join(listed) or "no act"
+    return line(f"  allowed from the next reply on: {shown}", "dim")
 
 
 def heard(typed: str, said: Sequence[str], known: Sequence[str]) -> View:

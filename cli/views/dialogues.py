@@ -8,6 +8,7 @@ from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, mo
 from apfsba.cli.views.upkeep import not_compacted, numbers
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
+    from apfsba.daemon.ingestion import Labelled
     from apfsba.operations.control import DialogueListing, Requeued
     from apfsba.operations.rebuild import Forgotten, Rebuilt, Remade
 
@@ -46,6 +47,12 @@ def listing(result: DialogueListing) -> View:
 def requeue(result: Requeued) -> View:
     amount = result.requeued
     yield line(f"Queued {count(amount, 'dialogue')} again." if amount else "No dialogue is set aside.")
+
+
+def outcome(result: Labelled) -> View:
+    yield line(
+        f"Added {count(result.added, 'outcome')} and corrected {result.corrected:,}; {result.unchanged:,} unchanged."
+    )
 
 
 def _made(result: Remade) -> View:

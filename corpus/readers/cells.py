@@ -24,15 +24,19 @@ _PROSE = re.compile(r"""[?!"{}\[\]]|^'|\.$|(?:\s+\S+){5}""")
 def turn(speaker: str, cell: str) -> Turn:
     """The turn of a row, from its cells as they stand in the file."""
     speaker = speaker.strip()
+    return Turn(parse_speaker(_SPEAKERS.get(speaker.casefold(), speaker)), checked_acts(acts_in(cell)))
+
+
+@lru_cache(maxsize=1 << 12)
+def acts_in(cell: str) -> tuple[str, ...]:
     cell = cell.strip()
-    who = parse_speaker(_SPEAKERS.get(speaker.casefold(), speaker))
     limits.within(len(cell), limits.ACTS_IN_TURN * limits.NAME_CHARACTERS, "characters in a cell of acts")
     acts = () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
     for name, slot, _ in map(parse_act, acts):
         # An utterance in this column would pass for the name of an act, and be stored.
         if _PROSE.search(name) or _PROSE.search(slot):
             raise InputError(f"{excerpt(cell)} reads like text, not like acts such as inform(city=Rome)|affirm")
-    return Turn(who, checked_acts(tuple(acts)))
+    return acts
 
 
 def _listed(cell: str) -> tuple[str, ...]:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, describe, join_turns
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, describe, join_contexts, join_turns
 from apfsba.corpus.readers import json_records
-from apfsba.corpus.readers.fields import Records, act, field
+from apfsba.corpus.readers.fields import Records, act, field, heard_with
 from apfsba.corpus.readers.source import Source
 from apfsba.errors import InputError, excerpt
 
@@ -44,32 +44,32 @@ def _is_file(path: Path) -> bool:
 def _dialogue(log: Any, label: Any, gold: bool, origin: str) -> Dialogue:
     exchanges = field(log, "turns", list)
     prompts = [field(field(exchange, "output", dict), "dialog-acts", list) for exchange in exchanges]
-    replies = _gold(label, len(exchanges)) if gold else [_decoded(exchange) for exchange in exchanges]
-    turns = join_turns(
-        Turn(speaker, _acts(acts))
-        for prompt, reply in zip(prompts, replies, strict=True)
-        for speaker, acts in ((SYSTEM, prompt), (USER, reply))
-    )
+    replies = _gold(label, len(exchanges)) if gold else map(_decoded, exchanges)
+    turns = [
+        turn for prompt, reply in zip(prompts, replies, strict=True) for turn in (Turn(SYSTEM, _acts(prompt)), reply)
+    ]
     details = {
         "id": field(log, "session-id", str),
         "group": log.get("caller-id"),
         "success": field(field(label, "task-information", dict, {}), "feedback", dict, {}).get("success"),
         "time": "T".join(filter(None, (field(log, key, str, "") for key in ("session-date", "session-time")))),
     }
-    return describe(turns, details, origin)
+    return describe(join_turns(turns), details, origin, join_contexts(turns))
 
 
-def _decoded(exchange: object) -> list[Any]:
-    """The top live hypothesis: what the system heard, errors included."""
+def _decoded(exchange: object) -> Turn:
+    """The top live hypothesis: what the system heard, errors included, and how sure it was."""
     hypotheses = field(field(field(exchange, "input", dict), "live", dict), "slu-hyps", list)
-    return field(hypotheses[0], "slu-hyp", list) if hypotheses else []
+    if not hypotheses:
+        return Turn(USER, ())
+    return Turn(USER, _acts(field(hypotheses[0], "slu-hyp", list)), heard_with(hypotheses[0].get("score")))
 
 
-def _gold(label: object, count: int) -> list[list[Any]]:
+def _gold(label: object, count: int) -> list[Turn]:
     turns = field(label, "turns", list, [])
     if len(turns) != count:
         raise InputError(f"gold user acts need a label.json beside the log, with the same {count} turns")
-    return [field(field(turn, "semantics", dict), "json", list) for turn in turns]
+    return [Turn(USER, _acts(field(field(turn, "semantics", dict), "json", list))) for turn in turns]
 
 
 def _acts(items: list[Any]) -> tuple[str, ...]:

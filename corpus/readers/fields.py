@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from apfsba import limits
 from apfsba.corpus.acts import Act
+from apfsba.corpus.context import CONFIDENCE, NO_CONTEXT, Context
+from apfsba.corpus.context_fields import checked_signals
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.errors import InputError, excerpt
 
@@ -44,6 +46,11 @@ def act(name: object, slot: object = "", value: object = None) -> str:
     if not isinstance(slot, str) or "(" in slot or ")" in slot or "=" in slot:
         raise InputError(f"{excerpt(slot)} cannot be the name of a slot")
     return str(Act(name, slot, plain_value(value) if slot else None))
+
+
+def heard_with(confidence: object) -> Context:
+    """The context of a user's turn, from its recogniser's confidence if the log has it."""
+    return NO_CONTEXT if confidence is None else Context(checked_signals({CONFIDENCE: confidence}))
 
 
 def with_content_id(dialogue: Dialogue) -> Dialogue:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from apfsba.corpus.dialogue import SYSTEM, USER, Turn, Turns, join_turns
+from apfsba.corpus.context import NO_CONTEXT, Context
+from apfsba.corpus.dialogue import SYSTEM, USER, Turn
 from apfsba.corpus.readers.fields import act, plain_value
 
 NAME = re.compile(r"[\w./+:-]+")
@@ -15,6 +16,7 @@ class Step(NamedTuple):
     speaker: int | None  # None for a side effect, which belongs to the turn that caused it.
     acts: tuple[str, ...] = ()
     slots: tuple[tuple[str, str | None], ...] = ()  # What a conditional checkpoint sees.
+    context: Context = NO_CONTEXT
 
 
 def message(intent: object, entities: Iterable[tuple[object, object]]) -> Step:
@@ -38,11 +40,11 @@ def slot(name: object, value: object) -> Step:
     return Step(None, acts, ((str(name), plain_value(value)),))
 
 
-def turns(steps: list[Step]) -> Turns:
+def turns(steps: list[Step]) -> list[Turn]:
     speaker = next((step.speaker for step in steps if step.speaker is not None), SYSTEM)
     spoken = []
     for step in steps:
         if step.speaker is not None or step.acts:
             speaker = speaker if step.speaker is None else step.speaker
-            spoken.append(Turn(speaker, step.acts))
-    return join_turns(spoken)
+            spoken.append(Turn(speaker, step.acts, step.context))
+    return spoken

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from apfsba import limits
-from apfsba.corpus.dialogue import Dialogue, describe
+from apfsba.corpus.dialogue import Dialogue, describe, join_turns
 from apfsba.corpus.readers import rasa_steps, yaml_documents
 from apfsba.corpus.readers.fields import field, plain_value, with_content_id
 from apfsba.corpus.readers.rasa_paths import Block, Checkpoint, expand
@@ -28,7 +28,7 @@ def read(sources: Iterable[Source], report: Report) -> Iterator[Dialogue]:
     for first, steps in expand(blocks, report):
         with report.record(first.origin):
             details = {"id": first.story, "group": first.story, "handwritten": True}
-            yield with_content_id(describe(rasa_steps.turns(steps), details, first.origin))
+            yield with_content_id(describe(join_turns(rasa_steps.turns(steps)), details, first.origin))
 
 
 def _stories(source: Source) -> Iterator[tuple[str, Any]]:

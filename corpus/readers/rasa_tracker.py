@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, describe
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, describe, join_contexts, join_turns
 from apfsba.corpus.readers import rasa_steps
-from apfsba.corpus.readers.fields import Records, field
+from apfsba.corpus.readers.fields import Records, field, heard_with
 from apfsba.corpus.readers.rasa_steps import NAME, Step
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
@@ -59,7 +59,8 @@ def _dialogues(sessions: list[_Session], report: Report) -> Iterator[Dialogue]:
             with report.record(session.origin):
                 name = f"{session.sender}@{session.time}" if session.sender and session.time else None
                 details = {"id": name, "group": session.sender, "time": session.time}
-                yield describe(rasa_steps.turns(session.steps), details, session.origin)
+                turns = rasa_steps.turns(session.steps)
+                yield describe(join_turns(turns), details, session.origin, join_contexts(turns))
 
 
 def _apply(session: _Session, event: dict[str, Any], origin: str, report: Report) -> None:
@@ -95,13 +96,16 @@ def _step(event: dict[str, Any]) -> Step | None:
 
 def _message(event: dict[str, Any]) -> Step:
     parsed = field(event, "parse_data", dict, {})
-    intent = field(field(parsed, "intent", dict, {}), "name", str, "")
+    recognised = field(parsed, "intent", dict, {})
+    intent = field(recognised, "name", str, "")
     entities = [(field(item, "entity", str), item.get("value")) for item in field(parsed, "entities", list, [])]
     typed = field(event, "text", str, "").lstrip().startswith("/")
     # Rasa takes whatever follows a slash for an intent and its entities, though it may be the user's own words.
     if typed and not all(NAME.fullmatch(name) for name in (intent, *(name for name, _ in entities))):
         return Step(USER)
-    return rasa_steps.message(intent or None, entities)
+    # For its fallback intent Rasa logs the threshold, or 1 less the real confidence, which says nothing of the turn.
+    confidence = recognised.get("confidence") if intent not in ("", "nlu_fallback") else None
+    return rasa_steps.message(intent or None, entities)._replace(context=heard_with(confidence))
 
 
 def _time(timestamp: Any) -> str | None:

@@ -68,7 +68,8 @@ def _validated(model: type[BaseModel], body: object) -> BaseModel:
     except ValidationError as error:
         fault = error.errors()[0]
     if not fault["loc"]:
-        raise InputError('the body must be an object with "turns"')
+        keys = (f'"{one.alias or name}"' for name, one in model.model_fields.items() if one.is_required())
+        raise InputError(f"the body must be an object with {' and '.join(keys)}")
     key = fault["loc"][0]
     if fault["type"] == "missing":
         raise InputError(f'"{key}" is missing')

@@ -3,19 +3,21 @@
 The rules for turns and dialogues are those of logs, in `corpus/dialogue.py`. The models apply them and add none.
 """
 
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, JsonValue, PlainValidator, SkipValidation
 from pydantic_core import core_schema
 
 from apfsba import limits
-from apfsba.corpus.dialogue import ROLES, SPEAKERS, Dialogue, Turns, describe, parse_json_turns
+from apfsba.corpus.context import Given
+from apfsba.corpus.context_fields import checked_allowed
+from apfsba.corpus.dialogue import ROLES, SPEAKERS, Dialogue, Turns, describe, parse_contexts, parse_json_turns
 from apfsba.serving.live import REASONS
 
-_EXAMPLE: JsonValue = {
+_EXAMPLE: dict[str, JsonValue] = {
     "turns": [
         {"speaker": "system", "acts": ["welcome", "request(departure)"]},
-        {"speaker": "user", "acts": ["inform(departure=Elm Square)"]},
+        {"speaker": "user", "acts": ["inform(departure=Elm Square)"], "signals": {"confidence": 0.9}},
     ]
 }
 
@@ -27,11 +29,34 @@ def _expected(meaning: str) -> GetPydanticSchema:
     )
 
 
-class Turn(BaseModel):
+class Choice(BaseModel):
+    """How the system chose a turn, or its ending."""
+
+    allowed: list[str] | None = Field(
+        default=None, description="The acts that the application could carry out.", max_length=limits.ALLOWED_ACTS
+    )
+    probability: float | None = Field(default=None, description="The chance with which it was chosen.", gt=0, le=1)
+
+
+class Turn(Choice):
     """What one speaker said. Neighbouring turns by one speaker are joined."""
 
     speaker: str = Field(json_schema_extra={"enum": [*SPEAKERS]})
     acts: list[str] = Field(description="Each is name, name(slot) or name(slot=value).", max_length=limits.ACTS_IN_TURN)
+    signals: dict[str, float | None] | None = Field(
+        default=None,
+        description="Numbers that the application knew after a user's turn, each named name or name(slot).",
+        max_length=limits.SIGNALS,
+    )
+
+
+class _Parsed(NamedTuple):
+    turns: Turns
+    contexts: Given
+
+
+def _parse(turns: Any) -> _Parsed:
+    return _Parsed(parse_json_turns(turns), parse_contexts(turns))
 
 
 _TurnsAsSent = Annotated[list[Turn], Field(max_length=limits.TURNS)]
@@ -40,8 +65,8 @@ _TurnsAsSent = Annotated[list[Turn], Field(max_length=limits.TURNS)]
 class History(BaseModel):
     model_config = ConfigDict(strict=True, json_schema_extra={"examples": [_EXAMPLE]})
 
-    turns: Annotated[Turns, PlainValidator(parse_json_turns, json_schema_input_type=_TurnsAsSent)] = Field(
-        description="From the start of the dialogue."
+    history: Annotated[_Parsed, PlainValidator(_parse, json_schema_input_type=_TurnsAsSent)] = Field(
+        alias="turns", description="From the start of the dialogue."
     )
 
 
@@ -57,10 +82,15 @@ class NextRequest(History):
     seed: Annotated[int | None, _expected("a whole number")] = Field(
         default=None, description="Fixes the draws of a policy such as rs."
     )
+    allowed: Annotated[
+        frozenset[str] | None, PlainValidator(checked_allowed, json_schema_input_type=list[str] | None)
+    ] = Field(default=None, description="The acts that the application can carry out now. By default all.")
 
 
 class FinishedDialogue(History):
     """A dialogue, as a line of a JSON Lines log."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "call-1", **_EXAMPLE}]})
 
     id: SkipValidation[str | float | None] = Field(
         default=None, description="Makes a retry count once. Without it, every post is a new dialogue."
@@ -79,10 +109,27 @@ class FinishedDialogue(History):
     )
     time: SkipValidation[str | float | None] = Field(default=None, description="When it took place.")
     handwritten: SkipValidation[bool] = Field(default=False, description="Whether it is a story that was written.")
+    ending: SkipValidation[Choice | None] = Field(default=None, description="How the system chose to end it.")
 
     def checked(self) -> Dialogue:
         """The fields that skip validation are checked here, as a log's are."""
-        return describe(self.turns, dict(self))
+        return describe(self.history.turns, dict(self), contexts=self.history.contexts)
+
+
+class LateOutcome(BaseModel):
+    """Whether a stored dialogue went well."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"id": "call-1", "success": True}]})
+
+    id: SkipValidation[str | float] = Field(description="The dialogue's id.")
+    success: SkipValidation[bool] = Field(description="It replaces any earlier verdict.")
+
+
+class OutcomeReceipt(BaseModel):
+    """The outcome is on disk."""
+
+    id: str = Field(description="The dialogue's id.")
+    changed: bool = Field(description="False if the dialogue had this outcome already.")
 
 
 class NextReply(BaseModel):
@@ -97,6 +144,9 @@ class NextReply(BaseModel):
     smoothed: bool = Field(description="Whether the state was unseen, so that the nearest one stood in.")
     distance: float = Field(description="How far that state is.")
     reason: str = Field(description="What settled the decision.", json_schema_extra={"enum": [*REASONS]})
+    probability: float = Field(
+        description="The chance with which it was chosen. Send it back in the finished dialogue."
+    )
 
 
 class Receipt(BaseModel):

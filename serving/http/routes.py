@@ -15,23 +15,39 @@ from fastapi.security import HTTPBearer
 from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp
 
+from apfsba.corpus.dialogue import parse_outcome
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
 from apfsba.serving.conversation import Conversation, Reply
 from apfsba.serving.http.access import Access
 from apfsba.serving.http.bodies import BODY_BYTES, ModelRoute
 from apfsba.serving.http.metrics import Metrics
-from apfsba.serving.http.models import FinishedDialogue, Health, NextReply, NextRequest, Receipt, Refusal
+from apfsba.serving.http.models import (
+    FinishedDialogue,
+    Health,
+    LateOutcome,
+    NextReply,
+    NextRequest,
+    OutcomeReceipt,
+    Receipt,
+    Refusal,
+)
 from apfsba.serving.live import LiveManager
 from apfsba.serving.manager_cache import ManagerCache
-from apfsba.storage.errors import ConflictError, StorageError, UnknownVersionError
+from apfsba.storage.errors import ConflictError, StorageError, UnknownDialogueError, UnknownVersionError
 
-_STATUS = ((ConflictError, 409), (UnknownVersionError, 404), (StorageError, 503), (InputError, 422))
+_STATUS = (
+    (ConflictError, 409),
+    (UnknownVersionError, 404),
+    (UnknownDialogueError, 404),
+    (StorageError, 503),
+    (InputError, 422),
+)
 _CAUSES = {
     400: "The body is not JSON.",
     401: "The token is missing or wrong.",
     403: "The Host or Origin header is another site's.",
-    404: "There is no such version.",
+    404: "There is no such version or dialogue.",
     409: "It contradicts a stored dialogue.",
     413: f"The body is larger than {BODY_BYTES:,} bytes.",
     415: "The content type is not application/json.",
@@ -70,14 +86,15 @@ class _Routes:
 
     async def next(self, body: NextRequest) -> NextReply:
         """Decide the system's next turn."""
+        turns, contexts = body.history
 
         def decide(live: LiveManager) -> Reply:
-            return Conversation(self._managers.database, live, body.turns, body.seed).decide()
+            return Conversation(self._managers.database, live, turns, body.seed, contexts).decide(allowed=body.allowed)
 
         live = self._managers.ready(body.version, body.policy)
         if live is None:
             live = await self._loading.run(self._managers.get, body.version, body.policy)
-        reply = decide(live) if len(body.turns) <= _TURNS_ON_LOOP else await self._walking.run(decide, live)
+        reply = decide(live) if len(turns) <= _TURNS_ON_LOOP else await self._walking.run(decide, live)
         self._metrics.count(reply)
         return NextReply(**reply._asdict())
 
@@ -89,6 +106,12 @@ class _Routes:
         receipt = Receipt(id=name, queued=ingested.queued, duplicates=ingested.duplicates)
         self._metrics.posted["queued" if receipt.queued else "duplicate"] += 1
         return receipt
+
+    async def outcomes(self, body: LateOutcome) -> OutcomeReceipt:
+        """Set or correct the outcome of a stored dialogue, durably."""
+        outcome = parse_outcome(body.id, body.success)
+        labelled = await self._writing.run(ingestion.label, self._managers.database, [outcome])
+        return OutcomeReceipt(id=outcome.id, changed=not labelled.unchanged)
 
     async def health(self) -> Health:
         """See that the server answers."""
@@ -112,6 +135,7 @@ def application(managers: ManagerCache, token: str | None) -> ASGIApp:
     bearer = [Depends(HTTPBearer(scheme_name="token"))] if token else []  # `Access` is what checks it.
     app.post("/v1/next", dependencies=bearer, responses=_refusals(404))(routes.next)
     app.post("/v1/dialogues", dependencies=bearer, responses=_refusals(409))(routes.dialogues)
+    app.post("/v1/outcomes", dependencies=bearer, responses=_refusals(404))(routes.outcomes)
     app.get("/health")(routes.health)
     app.get("/metrics", dependencies=bearer, response_class=PlainTextResponse)(routes.metrics)
     app.add_exception_handler(InputError, _refuse)

@@ -14,6 +14,12 @@ CREATE TABLE attributes (
 INSERT INTO "attributes" VALUES(1,'[]');
 INSERT INTO "attributes" VALUES(2,'["heard"]');
 INSERT INTO "attributes" VALUES(3,'["heard", "told"]');
+CREATE TABLE contexts (
+	dialogue INTEGER NOT NULL, 
+	content BLOB NOT NULL, 
+	CONSTRAINT pk_contexts PRIMARY KEY (dialogue), 
+	CONSTRAINT fk_contexts_dialogue FOREIGN KEY(dialogue) REFERENCES dialogues (id) ON DELETE CASCADE
+);
 CREATE TABLE counts (
 	version INTEGER NOT NULL, 
 	model INTEGER NOT NULL, 
@@ -45,22 +51,19 @@ INSERT INTO "counts" VALUES(1,1,4398052802574,5,1,0);
 INSERT INTO "counts" VALUES(1,1,6597080252425,6,1,0);
 INSERT INTO "counts" VALUES(1,1,6597080252428,0,2,0);
 INSERT INTO "counts" VALUES(1,1,6597080252431,6,1,0);
-INSERT INTO "counts" VALUES(2,0,2199025352708,3,3,100);
+INSERT INTO "counts" VALUES(2,0,2199025352708,3,3,99);
 INSERT INTO "counts" VALUES(2,0,2199029547013,4,1,28);
-INSERT INTO "counts" VALUES(2,0,2199029547013,6,0,1);
 INSERT INTO "counts" VALUES(2,0,2199029547013,7,1,21);
 INSERT INTO "counts" VALUES(2,0,2199029547013,10,0,17);
 INSERT INTO "counts" VALUES(2,0,2199029547013,12,1,33);
-INSERT INTO "counts" VALUES(2,0,2199029547020,3,0,1);
-INSERT INTO "counts" VALUES(2,0,2199029547021,10,0,1);
 INSERT INTO "counts" VALUES(2,0,4398052802568,5,1,28);
 INSERT INTO "counts" VALUES(2,0,4398052802574,5,1,21);
-INSERT INTO "counts" VALUES(2,0,4398052802580,5,0,18);
+INSERT INTO "counts" VALUES(2,0,4398052802580,5,0,17);
 INSERT INTO "counts" VALUES(2,0,4398052802584,5,1,33);
 INSERT INTO "counts" VALUES(2,0,6597080252425,6,1,28);
-INSERT INTO "counts" VALUES(2,0,6597080252428,0,3,100);
+INSERT INTO "counts" VALUES(2,0,6597080252428,0,3,99);
 INSERT INTO "counts" VALUES(2,0,6597080252431,6,1,21);
-INSERT INTO "counts" VALUES(2,0,6597080252437,6,0,18);
+INSERT INTO "counts" VALUES(2,0,6597080252437,6,0,17);
 INSERT INTO "counts" VALUES(2,0,6597080252441,6,1,33);
 INSERT INTO "counts" VALUES(2,1,2199025352708,3,4,0);
 INSERT INTO "counts" VALUES(2,1,2199029547013,4,1,0);
@@ -77,6 +80,7 @@ INSERT INTO "counts" VALUES(2,1,6597080252425,6,1,0);
 INSERT INTO "counts" VALUES(2,1,6597080252428,0,3,0);
 INSERT INTO "counts" VALUES(2,1,6597080252431,6,1,0);
 INSERT INTO "counts" VALUES(2,1,6597080252441,6,1,0);
+INSERT INTO "counts" VALUES(2,2,2199025352708,3,0,1);
 INSERT INTO "counts" VALUES(3,0,2199025352708,3,2,0);
 INSERT INTO "counts" VALUES(3,0,2199029547013,4,1,0);
 INSERT INTO "counts" VALUES(3,0,2199029547013,12,1,0);
@@ -128,16 +132,16 @@ CREATE TABLE fits (
 	CONSTRAINT pk_fits PRIMARY KEY (id), 
 	CONSTRAINT uq_fits_digest UNIQUE (digest)
 );
-INSERT INTO "fits" VALUES(1,'77d6dc85c30668020db7f18ba056fb2a','{"gates": [[[-0.211, 0.768, -1.232], [0.219, 0.805, -1.195], [1.478, 1.0, -1.0], [3.001, 1.0, -1.0], [3.501, 1.0, -1.0], [4.002, 1.0, -1.0], [4.002, 1.0, -1.0], [5.007, 1.0, -1.0]], [[-0.017, 0.988, -1.012], [0.5, 1.0, -1.0], [1.0, 1.0, -1.0], [3.003, 1.0, -1.0], [3.505, 1.0, -1.0], [4.008, 1.0, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]]}');
-INSERT INTO "fits" VALUES(2,'6253c942326084b86528b773c3c45d84','{"gates": [[[-0.184, 0.596, -1.252], [0.294, 0.603, -1.265], [1.136, 1.249, -0.622], [3.245, 1.269, -1.0], [3.501, 1.001, -1.0], [4.002, 1.002, -1.0], [4.002, 1.002, -1.0], [5.005, 1.005, -1.0]], [[0.191, 1.342, -0.735], [0.248, 0.723, -1.277], [1.001, 1.001, -1.0], [3.011, 1.008, -1.0], [3.518, 1.013, -1.0], [4.03, 1.021, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]]}');
-INSERT INTO "fits" VALUES(3,'51b73ec3fa10cd9a69283d7c04a24613','{"gates": [[[-0.169, 0.697, -1.23], [0.3, 0.688, -1.246], [1.099, 1.19, -0.671], [3.26, 1.18, -1.0], [3.501, 1.001, -1.0], [4.002, 1.001, -1.0], [4.002, 1.001, -1.0], [5.006, 1.003, -1.0]], [[0.273, 1.378, -0.7], [0.16, 0.764, -1.236], [1.002, 1.0, -1.0], [3.012, 1.0, -1.0], [3.52, 1.0, -1.0], [4.034, 1.0, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]]}');
+INSERT INTO "fits" VALUES(1,'c6515b976e2423307c415755078d2978','{"gates": [[[-0.211, 0.768, -1.232], [0.219, 0.805, -1.195], [1.478, 1.0, -1.0], [3.001, 1.0, -1.0], [3.501, 1.0, -1.0], [4.002, 1.0, -1.0], [4.002, 1.0, -1.0], [5.007, 1.0, -1.0]], [[-0.017, 0.988, -1.012], [0.5, 1.0, -1.0], [1.0, 1.0, -1.0], [3.003, 1.0, -1.0], [3.505, 1.0, -1.0], [4.008, 1.0, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]], "parameters": {"mp": {}}}');
+INSERT INTO "fits" VALUES(2,'dbed01e12c8bee0ca532f54cb7bc0233','{"gates": [[[-0.184, 0.596, -1.252], [0.294, 0.603, -1.265], [1.136, 1.249, -0.622], [3.245, 1.269, -1.0], [3.501, 1.001, -1.0], [4.002, 1.002, -1.0], [4.002, 1.002, -1.0], [5.005, 1.005, -1.0]], [[0.191, 1.342, -0.735], [0.248, 0.723, -1.277], [1.001, 1.001, -1.0], [3.011, 1.008, -1.0], [3.518, 1.013, -1.0], [4.03, 1.021, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]], "parameters": {"mp": {}}}');
+INSERT INTO "fits" VALUES(3,'b432ca1729b5fc37cbf09758da263ccb','{"gates": [[[-0.169, 0.697, -1.23], [0.3, 0.688, -1.246], [1.099, 1.19, -0.671], [3.26, 1.18, -1.0], [3.501, 1.001, -1.0], [4.002, 1.001, -1.0], [4.002, 1.001, -1.0], [5.006, 1.003, -1.0]], [[0.273, 1.378, -0.7], [0.16, 0.764, -1.236], [1.002, 1.0, -1.0], [3.012, 1.0, -1.0], [3.52, 1.0, -1.0], [4.034, 1.0, -1.0], [4.0, 1.0, -1.0], [5.0, 1.0, -1.0]]], "parameters": {"mp": {}}}');
 CREATE TABLE imports (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T16:03:01+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T16:03:01+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T17:04:56+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T17:04:57+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -147,12 +151,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T16:03:01+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T16:03:01+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T16:03:01+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T16:03:01+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T16:03:01+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T16:03:01+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T17:04:57+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T17:04:57+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T17:04:57+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T17:04:57+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T17:04:57+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T17:04:57+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -166,7 +170,7 @@ CREATE TABLE pointers (
 	CONSTRAINT fk_pointers_head FOREIGN KEY(head) REFERENCES versions (id)
 );
 INSERT INTO "pointers" VALUES(1,3,3,0,3,0,0);
-CREATE TABLE results (
+CREATE TABLE "results" (
 	id INTEGER NOT NULL, 
 	version INTEGER NOT NULL, 
 	purpose TEXT NOT NULL, 
@@ -181,20 +185,21 @@ CREATE TABLE results (
 	adl FLOAT NOT NULL, 
 	adl_interval JSON NOT NULL, 
 	failures JSON NOT NULL, 
+	evidence TEXT DEFAULT 'simulated' NOT NULL, 
 	CONSTRAINT pk_results PRIMARY KEY (id), 
 	CONSTRAINT fk_results_version FOREIGN KEY(version) REFERENCES versions (id) ON DELETE CASCADE, 
 	CONSTRAINT uq_results_version UNIQUE (version, purpose, policy, users, user_set, seed, dialogues)
 );
-INSERT INTO "results" VALUES(1,1,'version','mp','train','18729d3479accada',0,100,2,1.0,'[0.963005192523998, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(2,1,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(3,1,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(4,2,'version','mp','train','7b6cc6c41b6553cd',0,100,4,1.0,'[0.963005192523998, 1.0]',4.1,'[3.9714742049236804, 4.228525795076319]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(5,2,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(6,2,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(7,1,'comparison','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(8,3,'version','mp','train','47c43c78c859464c',0,100,3,1.0,'[0.963005192523998, 1.0]',4.1,'[3.9714742049236804, 4.228525795076319]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(9,3,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
-INSERT INTO "results" VALUES(10,3,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}');
+INSERT INTO "results" VALUES(1,1,'version','mp','train','18729d3479accada',0,100,2,1.0,'[0.963005192523998, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(2,1,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(3,1,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(4,2,'version','mp','train','7b6cc6c41b6553cd',0,100,4,0.97,'[0.915479219195973, 0.9897456617765852]',3.94,'[3.8731298093318105, 4.006870190668189]','{"ended_by": {"system": 0.03}, "unmet": {"told": 0.03}}','simulated');
+INSERT INTO "results" VALUES(5,2,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(6,2,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(7,1,'comparison','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(8,3,'version','mp','train','47c43c78c859464c',0,100,3,0.97,'[0.915479219195973, 0.9897456617765852]',3.94,'[3.8731298093318105, 4.006870190668189]','{"ended_by": {"system": 0.03}, "unmet": {"told": 0.03}}','simulated');
+INSERT INTO "results" VALUES(9,3,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
+INSERT INTO "results" VALUES(10,3,'version','mp','test','a43f6cc8c0f1e523',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
 CREATE TABLE sessions (
 	id INTEGER NOT NULL, 
 	started TEXT NOT NULL, 
@@ -204,7 +209,7 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T16:03:01+00:00','2027-01-04T16:03:01+00:00','stored',2,'version 2: took 2 real dialogues, merged 100 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T17:04:57+00:00','2027-01-04T17:04:57+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
 CREATE TABLE states (
 	id INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
@@ -219,8 +224,6 @@ CREATE TABLE states (
 );
 INSERT INTO "states" VALUES(2199025352708,0,1,2,1);
 INSERT INTO "states" VALUES(2199029547013,1,3,2,1);
-INSERT INTO "states" VALUES(2199029547020,0,3,6,1);
-INSERT INTO "states" VALUES(2199029547021,1,3,6,1);
 INSERT INTO "states" VALUES(4398052802568,0,3,4,2);
 INSERT INTO "states" VALUES(4398052802574,0,3,7,2);
 INSERT INTO "states" VALUES(4398052802580,0,3,10,2);
@@ -327,9 +330,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T16:03:01+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4}','mp',1,0,'7d6eff03b729b66bca017934e2522099','a9928a44b23de9e1cff010253bcc5ec5',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T16:03:01+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4}','mp',2,0,'63a166503b0e4d22d572dedcc17159f7','b937e1925975fee2af1ce577439461d8',13,17,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 100, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T16:03:01+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4}','mp',3,0,'6d4bf656f8bfa7f5f0a210fbb1c971f5','83106af4fb4be0084864ee09336a5788',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T17:04:57+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','67cbd57ab31a04d36402b3f008f7b591',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T17:04:57+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','a6752ae7642bb3017fd30ee66fa8d1d0',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T17:04:57+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','c3a5ac35f85e22397468c8d6ea163cf6',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);

@@ -1,9 +1,12 @@
-"""Versions take held-out dialogues as they take the others, so that a rollback sets both kinds aside.
+"""Dialogues have contexts, results say what their evidence is, and versions take held-out dialogues.
+
+Versions take held-out dialogues as they take the others, so that a rollback sets both kinds aside.
 
 Schema 0001 did not record which version took a held-out dialogue. Each goes with the first training dialogue of its
 import. One that has no such companion goes to the first version of every line, and so judges all, as it did.
 """
 
+import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
@@ -25,3 +28,12 @@ SELECT versions.id, held.id, 0 FROM held JOIN versions ON versions.id = versions
 
 def upgrade() -> None:
     op.execute(_TAKE_HELD_OUT)
+    op.create_table(
+        "contexts",
+        sa.Column("dialogue", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["dialogue"], ["dialogues.id"], op.f("fk_contexts_dialogue"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("dialogue", name=op.f("pk_contexts")),
+    )
+    with op.batch_alter_table("results", recreate="always") as results:
+        results.add_column(sa.Column("evidence", sa.Text(), nullable=False, server_default="simulated"))
