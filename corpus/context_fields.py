@@ -40,7 +40,7 @@ def _signal_names(names: tuple[str, ...]) -> tuple[str, ...]:
 def _number(value: Any) -> float:
     """NaN for what is no number. Unlike `float`, an array takes no text."""
     try:
-        return array("d", [value])[0]
+        return float(array("d", [value])[0])
     except (TypeError, ValueError, OverflowError):
         return nan
 

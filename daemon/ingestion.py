@@ -77,15 +77,12 @@ def _as_stored(database: Database, new: Iterable[Dialogue]) -> Iterator[Dialogue
     with ExitStack() as stack:
         connection = cache(lambda: stack.enter_context(database.read()))
         for one in new:
-            if (
-                one.follows is None
-                or (one.success is None and one.follows not in renamed)
-                or (name := _stored_id(connection(), one, renamed.get(one.follows, one.follows))) == one.id
-            ):
-                yield one
-            else:
-                renamed[str(one.id)] = name
-                yield replace(one, id=name)
+            if one.follows is not None and (one.success is not None or one.follows in renamed):
+                name = _stored_id(connection(), one, renamed.get(one.follows, one.follows))
+                if name != one.id:
+                    renamed[str(one.id)] = name
+                    one = replace(one, id=name)
+            yield one
 
 
 def _stored_id(connection: Connection, dialogue: Dialogue, previous: str) -> str:

@@ -17,7 +17,7 @@ def write(path, value):
 
 @pytest.fixture
 def dstc(tmp_path):
-    heard = [{"slu-hyp": [{"act": "request", "slots": [["slot", "phone"]]}]}, {"slu-hyp": []}]
+    heard = [{"slu-hyp": [{"act": "request", "slots": [["slot", "phone"]]}], "score": 0.7}, {"slu-hyp": []}]
     prompt = [{"act": "offer", "slots": [["name", "Roma"], ["area", "north"]]}]
     turn = {"output": {"dialog-acts": prompt}, "input": {"live": {"slu-hyps": heard}}}
     write(tmp_path / "data/day/call/log.json", {"session-id": "s1", "caller-id": "ann", "turns": [turn]})
@@ -31,6 +31,8 @@ def test_dstc_folders_give_what_the_system_heard(dstc):
     (dialogue,) = read([dstc])
     assert dialogue.turns == (("offer(name=Roma)", "offer(area=north)"), ("request(phone)",))
     assert (dialogue.id, dialogue.group, dialogue.success) == ("s1", "ann", False)
+    assert dialogue.contexts[1].signals == {"confidence": 0.7}
+    assert next(read([dstc], ReadOptions(user_acts="gold"))).contexts == ()
 
 
 def test_dstc_file_lists_and_gold_acts(dstc):

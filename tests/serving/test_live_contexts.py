@@ -4,6 +4,7 @@ import io
 import json
 import zlib
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,8 +143,7 @@ def test_explain_and_chat_take_them(cli, seen, monkeypatch):
     expected = Context(SEEN, frozenset({"tell", "give_up"}))
     cli("explain", "user: inform(place=a @b=c) @ confidence=0.4", "--allowed", "tell, give_up")
     assert seen[-1] == expected
-    with open("turns.json", "w") as file:
-        json.dump({"turns": [HEARD], "allowed": ["tell", "give_up"]}, file)
+    Path("turns.json").write_text(json.dumps({"turns": [HEARD], "allowed": ["tell", "give_up"]}))
     cli("explain", "--file", "turns.json")
     assert seen[-1] == expected
     typed = "allowed: tell, give_up\ninform(place=a) @ confidence=0.4\nsystem: give_up\nsubmit\n"

@@ -94,7 +94,7 @@ def test_a_reply_is_the_apis_and_is_as_the_openapi_page_says(server):
     assert reply["slots"] == {"departure": "Zanzibar"}
     assert "/openapi.json" in server("/docs")
     document = server("/openapi.json")
-    assert document["paths"].keys() == {*POSTS, "/health", "/metrics"}
+    assert document["paths"].keys() == {*POSTS, "/v1/outcomes", "/health", "/metrics"}
     for path, operations in document["paths"].items():
         ((method, operation),) = operations.items()
         body = schema(document, operation["requestBody"])["examples"][0] if method == "post" else None
@@ -242,7 +242,7 @@ def test_a_token_is_needed_once_it_is_set(db, cli, source):
         assert server("/v1/next", DIALOGUE, Authorization="bearer open-sesame", Host="bots.example")["version"] == 1
         paths = server("/openapi.json")["paths"]
         guarded = {path for path in paths for one in paths[path].values() if one.get("security") == [{"token": []}]}
-        assert guarded == {*POSTS, "/metrics"}
+        assert guarded == {*POSTS, "/v1/outcomes", "/metrics"}
 
 
 def test_what_stops_it_from_starting_is_explained(db, cli):

@@ -31,6 +31,7 @@ from databases import (
 )
 from sqlalchemy import create_engine
 
+from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.daemon import ingestion
 from apfsba.daemon.session import run_session
 from apfsba.operations import control, rebuild, upkeep
@@ -46,7 +47,9 @@ def save_sample(path):
     """A synthetic database with a row in every table."""
     calls = [call(name, role=role) for name, role in zip("abvt", ("train", "train", "validation", "test"), strict=True)]
     database = found(path, calls, f'keep_values = ["time"]\n{TASK}')
-    ingestion.ingest(database, [call("c", completes=False), call("d", group="g", version=1)], "second.jsonl")
+    heard = Context({"confidence": 0.5}, frozenset({"tell"}), 0.9)
+    served = call("d", group="g", version=1, contexts=(NO_CONTEXT, heard, NO_CONTEXT))
+    ingestion.ingest(database, [call("c", completes=False), served], "second.jsonl")
     run_session(database, QUICK)
     upkeep.tag(database, "learned", 2)
     rebuild.forget(database, ["b"], options=QUICK)
@@ -134,6 +137,15 @@ def test_the_first_schema_keeps_every_row_and_its_held_out_dialogues_go_with_the
     assert held_out() == {"v", "t", "imported", "posted"}
     control.move(database, 1, rollback=True)
     assert held_out() == {"v", "t", "posted"}
+
+
+def test_a_first_schema_database_knows_its_dialogues_when_they_come_with_more():
+    with closing(sqlite3.connect("apfsba.db")) as connection:
+        connection.executescript((SAMPLES / "0001.sql").read_text())
+    again = call("a", success=True, contexts=(NO_CONTEXT, Context({"confidence": 0.5}), NO_CONTEXT))
+    ingested = ingestion.ingest(Database("apfsba.db"), [again, call("e")], "again.jsonl")
+    assert (ingested.queued, ingested.duplicates, ingested.labelled, ingested.gained_context) == (0, 2, 1, 1)
+    assert set(column("apfsba.db", "SELECT evidence FROM results")) == {"simulated"}
 
 
 def test_the_next_version_of_a_first_schema_database_counts_its_earlier_labels(cli):
