@@ -21,6 +21,7 @@ from apfsba.automaton.space import START, Space
 from apfsba.automaton.transitions import Transitions
 
 Value = TypeVar("Value")
+_LEAST_VISITS = 4  # In one batch, by dialogues that passed the gate.
 
 
 class ExportedModel(TypedDict):
@@ -70,14 +71,15 @@ class Model:
 
     def with_simulated(self, passed: Ints, failed: Ints | None = None) -> "Model":
         """The model after the edges of simulated dialogues that passed the gate, and of those that did not."""
-        manager = self.manager.merge(simulated=passed)
         if failed is None or not self.settings.settled:
-            return replace(self, manager=manager)
-        # Failures matter only where they can be set against a pass, so the states that they alone reach cost nothing.
-        sources, symbols = self.space.ends(failed)
-        known = np.zeros(len(self.space.states), np.bool_)
-        known[self.space.ends(manager.edges())[0]] = True
-        compared = failed[known[sources] & self.space.chosen(sources, symbols)]
+            return replace(self, manager=self.manager.merge(simulated=passed))
+        # A new state that is hardly ever reached can decide nothing, and such states would be most of the model.
+        sources = self.space.ends(passed)[0]
+        failed_sources, failed_symbols = self.space.ends(failed)
+        counted = np.bincount(sources, minlength=len(self.space.states)) >= _LEAST_VISITS
+        counted[self.space.ends(self.manager.edges())[0]] = True
+        compared = failed[counted[failed_sources] & self.space.chosen(failed_sources, failed_symbols)]
+        manager = self.manager.merge(simulated=passed[counted[sources]])
         return replace(self, manager=manager, failed=self.failed.merge(simulated=compared))
 
     def sharing(self, other: "Model") -> "Model":

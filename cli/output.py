@@ -21,7 +21,7 @@ JSON = "apfsba.json"
 """The key in a context's `meta` for `--json`."""
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_ASCII = dict(zip("–×…▁▂▃▄▅▆▇", "-x~_.-=+*#", strict=True)) | {"β": "beta", "γ": "gamma", "λ": "lambda"}
+_ASCII = dict(zip("≈–×…▁▂▃▄▅▆▇", "~-x~_.-=+*#", strict=True)) | {"β": "beta", "γ": "gamma", "λ": "lambda"}
 
 
 def prepare_streams() -> None:

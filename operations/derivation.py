@@ -41,7 +41,9 @@ def derive_and_check(outline: Task, dialogues: Iterable[Dialogue], samples: int)
                     yield one
 
         sample = labelled_sample(outside_test(), lambda one: one.success)
-        task = derive_task(outline, [Sampled(tuple(map(outline.symbol, one.turns)), one.success) for one in sample])
+        task = derive_task(
+            outline, [Sampled(tuple(map(outline.symbol, outline.marked(one))), one.success) for one in sample]
+        )
         held.seek(0)
         checked = check_task(task, (from_record(*json.loads(line)) for line in held), samples)
     return replace(checked, derived=task.success_in_words())

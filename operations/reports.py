@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from apfsba.daemon.rule_findings import rule_warnings
 from apfsba.figures import RealFigures, Result
-from apfsba.policies.names import BASELINE, FROM_LOGS_ALONE, name_of
+from apfsba.policies.names import BASELINE, FROM_LOGS_ALONE, VALUE, name_of
 from apfsba.records import FLAT, HIDDEN, named
 from apfsba.storage import dialogues, pointers, results, versions
 from apfsba.storage.database import Database
@@ -61,6 +61,7 @@ class Report:
     history: list[Summary[Result]]
     baseline: str = field(metadata=HIDDEN)  # The policy whose results in `history` show what learning alone did.
     from_logs_alone: bool = field(metadata=HIDDEN)  # Whether simulation leaves the served policy as it is.
+    from_outcomes: bool = field(metadata=HIDDEN)  # Whether real outcomes taught it.
 
 
 def report(database: Database, name: Name = None, last: int = 12) -> Report:
@@ -104,6 +105,7 @@ def report(database: Database, name: Name = None, last: int = 12) -> Report:
             history=[summary(one, _curve(connection, one)) for one in shown],
             baseline=BASELINE,
             from_logs_alone=name_of(version.policy) in FROM_LOGS_ALONE,
+            from_outcomes=name_of(version.policy) == VALUE,
         )
 
 

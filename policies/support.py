@@ -20,8 +20,9 @@ from apfsba.automaton.distributions import summed
 from apfsba.automaton.index import Index
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START, SYMBOL_BITS
-from apfsba.corpus.acts import split_act
+from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import USER
+from apfsba.tasks.signal_tests import is_marker
 
 Replies = Counter[int]
 """Real turns, by the system's symbol."""
@@ -49,7 +50,7 @@ class Support:
         self._by_act: dict[str, Replies] = defaultdict(Counter)
         self._by_name: dict[str, Replies] = defaultdict(Counter)
         for heard, replies in self._by_turn.items():
-            for act in space.alphabet.acts(heard):
+            for act in _spoken(space.alphabet.acts(heard)):
                 self._by_act[act].update(replies)
                 self._by_name[split_act(act).name].update(replies)
         self.later = _pooled(self._by_turn.values())
@@ -86,7 +87,7 @@ class Support:
             parts = self._space.parts(new)
             turns, places = np.unique(parts.user, return_inverse=True)
             by_turn = np.array([self._turn_row(turn) for turn in turns.tolist()])[places]
-            unheard = parts.user == SILENCE[USER]
+            unheard = np.array([not _spoken(self._space.alphabet.acts(turn)) for turn in turns.tolist()])[places]
             if unheard.any():
                 by_turn[unheard & np.isin(parts.attributes, self._unheard_attributes)] = self._unheard_row
             self._state_rows.data[new] = by_turn
@@ -140,7 +141,7 @@ class Support:
             return settled
         if exact.total() >= _ENOUGH and list(exact.values()).count(1) <= _NOVELTY * exact.total():
             return exact
-        views = [view for act in self._space.alphabet.acts(heard) if (view := self._after_act(act))]
+        views = [view for act in _spoken(self._space.alphabet.acts(heard)) if (view := self._after_act(act))]
         pooled = _pooled(views)
         shared = Counter({symbol: n for symbol, n in pooled.items() if all(symbol in view for view in views)})
         return shared or pooled or exact or self.later
@@ -154,6 +155,10 @@ class Support:
     def _settled(self, replies: Replies) -> Replies:
         least = max(2 * self._settling, self._share * replies.total())  # A coarser view needs more turns.
         return Counter({symbol: amount for symbol, amount in replies.items() if amount >= least})
+
+
+def _spoken(acts: Symbol) -> list[str]:
+    return [act for act in acts if not is_marker(act)]
 
 
 def _pooled(views: Iterable[Replies]) -> Replies:

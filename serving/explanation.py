@@ -1,16 +1,20 @@
 """What a live manager knows about one state, in words."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Ints, Options, distinct
+from apfsba.automaton.arrays import Options, distinct
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.learned import LearnedStates
+from apfsba.automaton.tree import Facts
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.policies.learned import LearnedAutomaton
+from apfsba.policies.value.policy import Influence, OutcomeValue, Worth
 from apfsba.serving.live import Acts, LiveManager
+from apfsba.tasks.signal_tests import is_marker
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Action:
     real: int
     simulated: int
     simulated_failures: int
+    value: float | None  # Success less the cost of the exchanges to come, where real outcomes taught the policy.
+    successes: int | None  # Of its real turns, in the same case.
 
 
 @dataclass(frozen=True)
@@ -57,48 +63,60 @@ class Grounds:
     nearest: DescribedState
     learned: LearnedState | None
     actions: list[Action]
+    mattered: list[Influence]
+    signals: dict[str, float]
 
 
 def of_decision(live: LiveManager, state: int, edges: list[int], context: Context = NO_CONTEXT) -> Grounds:
     """The state, the `nearest` known one, any `learned` one, and the actions from best to worst with their counts."""
     manager, space = live.manager, live.space
     model, transitions = manager.model, manager.model.transitions
-    states, past = np.array([state]), np.array([edges], np.int64)
+    states, past, contexts = np.array([state]), np.array([edges], np.int64), [context]
     with live.lock:
-        decided = manager.decide(states, past if manager.remembers else None)
-        scores = _by_symbol(decided.supported) | _by_symbol(manager.policy.scores(states, past))
+        decided = manager.decide(states, past if manager.remembers else None, contexts)
+        scores = _by_symbol(decided.supported) | _by_symbol(manager.policy.scores(states, past, contexts))
         symbols = np.array(list(scores), np.int64)
         lender = transitions.states[transitions.rows(states)]
         own, nearest = space.describe(np.append(states, lender))
         simulated_at = (states if model.settings.settled else lender).repeat(len(symbols))
         real = model.manager.at(lender.repeat(len(symbols)), symbols)[0].tolist()
         passed, failed = (part.at(simulated_at, symbols)[1].tolist() for part in (model.manager, model.failed))
-        parts = space.parts(states.repeat(len(symbols)))
-        allowed = space.allowed(parts.attributes, parts.user, symbols).tolist()
+        allowed = _by_symbol(manager.allowed(states, Options(0 * symbols, symbols, np.ones(len(symbols))), contexts))
+        said = int(decided.choices.symbol[0])
         learned = None
-        if isinstance(manager.policy, LearnedAutomaton):
-            learned, counts = _learned_state(model.learned, states, past, int(decided.choices.symbol[0]))
+        worths: dict[int, Worth] = {}
+        mattered: list[Influence] = []
+        if isinstance(manager.policy, LearnedAutomaton | OutcomeValue):
+            facts = model.learned.history.facts(states, past, contexts)
+            learned, counts = _learned_state(model.learned, facts, said)
             real = [counts.get(symbol, 0) for symbol in scores]
+        if learned and isinstance(manager.policy, OutcomeValue):
+            from apfsba.policies.value.reasons import reasons  # As the policy itself, it is loaded only when used.
+
+            turns, worths, mattered = reasons(manager.policy.critic, states, past, context, said)
+            learned = LearnedState(learned.conditions, turns, [])
+            real = [worths[symbol].turns if symbol in worths else 0 for symbol in scores]
     supported, unbeaten, chances = map(_by_symbol, (decided.supported, decided.scores, decided.choices))
     actions = [
         Action(
             acts=space.alphabet.spelled(symbol),
             score=scores[symbol] if np.isfinite(scores[symbol]) else None,
-            allowed=allowed[i],
-            supported=symbol in supported or not allowed[i],
+            allowed=symbol in allowed,
+            supported=symbol in supported or symbol not in allowed,
             outranked=symbol in supported and symbol not in unbeaten,
             chance=chances.get(symbol, 0.0),
             real=real[i],
             simulated=passed[i],
             simulated_failures=failed[i],
+            value=worths[symbol].value if symbol in worths else None,
+            successes=worths[symbol].successes if symbol in worths else None,
         )
         for i, symbol in sorted(enumerate(scores), key=lambda pair: (pair[1] not in supported, -scores[pair[1]]))
     ]
-    return Grounds(DescribedState(*own), DescribedState(*nearest), learned, actions)
+    return Grounds(DescribedState(*own), DescribedState(*nearest), learned, actions, mattered, dict(context.signals))
 
 
-def _learned_state(learned: LearnedStates, states: Ints, past: Ints, said: int) -> tuple[LearnedState, dict[int, int]]:
-    facts = learned.history.facts(states, past)
+def _learned_state(learned: LearnedStates, facts: Facts, said: int) -> tuple[LearnedState, dict[int, int]]:
     (leaf,) = learned.locate(facts).tolist()
     slots = [
         SlotChoice(act=one.act, conditions=one.conditions, named=one.named, turns=one.turns)
@@ -113,15 +131,19 @@ def likely_turns(live: LiveManager, state: int) -> list[tuple[Acts, float]]:
     with live.lock:
         user_model = live.manager.model.user_model
         chances = _by_symbol(mix(live.space, user_model.table, *user_model.mixture(np.array([state]))))
-    ordered = sorted(chances, key=lambda symbol: -chances[symbol])
-    return [(live.space.alphabet.spellings[symbol], chances[symbol]) for symbol in ordered if symbol != END]
+    turns: dict[Acts, float] = defaultdict(float)
+    for symbol, chance in chances.items():
+        if symbol != END:
+            turns[tuple(act for act in live.space.alphabet.spellings[symbol] if not is_marker(act))] += chance
+    return sorted(turns.items(), key=lambda pair: -pair[1])
 
 
 def known_acts(live: LiveManager, speaker: int) -> list[str]:
     model, alphabet = live.manager.model, live.space.alphabet
     with live.lock:
         symbols = distinct(live.space.ends(np.concatenate([model.manager.edges(), model.user.edges()]))[1]).tolist()
-    return sorted({act for i in symbols if alphabet.symbols[i][0] == speaker for act in alphabet.acts(i)})
+    acts = {act for i in symbols if alphabet.symbols[i][0] == speaker for act in alphabet.acts(i)}
+    return sorted(act for act in acts if not is_marker(act))
 
 
 def _by_symbol(options: Options) -> dict[int, float]:

@@ -98,7 +98,11 @@ class ManagerCache:
             raise InputError("a request cannot ask for `samples`, which costs too much; leave it out for exact scores")
         with self.database.read() as connection:
             model = models.load(self.database, connection, version)
-        return self._keep(LiveManager(version, replace(model, logs=_no_fitting) if thrifty else model, str(spec)))
+        return self._keep(
+            LiveManager(
+                version, replace(model, logs=_no_fitting, labelled=_no_fitting) if thrifty else model, str(spec)
+            )
+        )
 
     def _keep(self, live: LiveManager) -> LiveManager:
         key = _key(live.version, live.manager.spec)

@@ -1,8 +1,8 @@
 """A version's model, saved and loaded."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
@@ -11,12 +11,14 @@ from sqlalchemy import Connection, insert, select
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints
-from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.dialogues import Contexts, Dialogues, no_contexts
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.space import Space
+from apfsba.corpus.context import recall, slots_given
+from apfsba.corpus.dialogue import USER
 from apfsba.corpus.roles import FEED_MANAGER
-from apfsba.storage import checksums, counts, dialogues, names, schema, versions
+from apfsba.storage import checksums, contexts, counts, dialogues, names, schema, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
@@ -131,4 +133,32 @@ def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Di
         raise damaged("a stored dialogue") from None
     if len(said) != lengths.sum() or (said <= END).any():
         raise damaged("a stored dialogue")
-    return Dialogues.walk(space, said, lengths)
+    packed = contexts.read(connection, [one.id for one in stored])
+    if not packed:
+        return Dialogues.walk(space, said, lengths)
+    found = _contexts(space, said, lengths, [packed.get(one.id) for one in stored])
+    return replace(Dialogues.walk(space, said, lengths), contexts=found)
+
+
+def _contexts(space: Space, said: Ints, lengths: Ints, packed: list[bytes | None]) -> Contexts:
+    """(step,) What the manager would have been told at each of the system's steps.
+
+    The user's turns in `said` gain the markers of the task's tests that their signals meet.
+    """
+    alphabet = space.alphabet
+    found = no_contexts(len(said) + len(lengths))
+    symbols = said.tolist()
+    slots = {symbol: slots_given(alphabet.acts(symbol)) for symbol in set(symbols)}
+    for number, (content, end, length) in enumerate(
+        zip(packed, lengths.cumsum().tolist(), lengths.tolist(), strict=True)
+    ):
+        if content is None:
+            continue
+        first = end - length  # In `said`. Among the steps, each earlier dialogue also has its ending.
+        found[first + number], *later = contexts.unpack(content, length)
+        memory: Mapping[str, float] = {}
+        for heard, given in zip(range(first + 1, end, 2), later, strict=True):
+            memory, found[heard + number + 1] = recall(memory, given, slots[symbols[heard]])
+            if markers := space.task.markers(found[heard + number + 1].signals):
+                said[heard] = alphabet.add(USER, alphabet.spellings[symbols[heard]] + markers)
+    return found

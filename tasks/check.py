@@ -131,7 +131,7 @@ def check_task(task: Task, dialogues: Iterable[Dialogue], samples: int = 3) -> T
     replayed = Reservoir[Symbols](REPLAYED)
     length = 0
     for dialogue in dialogues:
-        turns = tuple(map(to_symbol, dialogue.turns))
+        turns = tuple(map(to_symbol, task.marked(dialogue)))
         steps = judge.follow(turns)
         fired_in_turn.update(fired for _, fired in steps)
         fired_in_dialogue.update({i for _, fired in steps if fired for i in bits(fired)})

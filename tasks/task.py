@@ -12,7 +12,8 @@ from operator import or_
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 from apfsba.corpus.acts import Symbol, spelling, split_act, symbol
-from apfsba.corpus.dialogue import SYSTEM, USER, Turns
+from apfsba.corpus.context import recall, slots_given
+from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turns
 from apfsba.corpus.memo import memoised
 from apfsba.tasks.signal_tests import SignalTest, is_marker
 
@@ -158,6 +159,17 @@ class Task:
             return ()
         folded = {name.casefold(): value for name, value in signals.items()}
         return tuple(test.marker for test in self.signal_tests if test.holds(folded))
+
+    def marked(self, dialogue: Dialogue) -> Turns:
+        """A dialogue's turns, with the markers of the tests that each user turn's signals meet."""
+        if not self.signal_tests or not dialogue.contexts:
+            return dialogue.turns
+        turns = list(dialogue.turns)
+        memory: Mapping[str, float] = {}
+        for heard, given in zip(range(USER, len(turns), 2), dialogue.contexts[1:], strict=True):
+            memory, seen = recall(memory, given, slots_given(self.symbol(turns[heard])))
+            turns[heard] += self.markers(seen.signals)
+        return tuple(turns)
 
     @cached_property
     def milestones(self) -> int:

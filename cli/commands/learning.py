@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import click
 
+from apfsba import limits
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Whole, number
 from apfsba.cli.output import log_to_stderr, progress_bar, show
 from apfsba.cli.parser import command
-from apfsba.daemon.options import SessionOptions
+from apfsba.daemon.options import SIMULATED, SessionOptions
 
 
 def _options(options: SessionOptions, dialogues: int | None, seed: int, batch: int | None) -> SessionOptions:
@@ -19,7 +20,11 @@ def _options(options: SessionOptions, dialogues: int | None, seed: int, batch: i
 _session = arguments.bundle(
     "options",
     _options,
-    arguments.dialogues(SessionOptions.dialogues, "dialogues to simulate in a session", least=0),
+    click.option(
+        "--dialogues",
+        type=Whole(0, limits.SIMULATED_DIALOGUES),
+        help=f"dialogues to simulate in a session (default: {SIMULATED:,}, or none where labels show it to be useless)",
+    ),
     arguments.seed(),
     click.option(
         "--batch",

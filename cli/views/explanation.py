@@ -1,15 +1,15 @@
 """One decision and the reasons for it."""
 
-from apfsba.cli.views.parts import NONE, View, acts, add_row, count, line, percent, table
+from apfsba.cli.views.parts import NONE, View, acts, add_row, count, heading, line, percent, table
 from apfsba.serving.conversation import Explanation
-from apfsba.serving.explanation import Action, LearnedState
+from apfsba.serving.explanation import Action, Grounds, LearnedState
 
 REASONS = {
     "policy": "the policy's choice",
     "hang_up": "the user hung up",
     "too_far": "the nearest state is too far",
     "loop": "this state keeps coming back",
-    "nothing_allowed": "the guards allow none of the actions",
+    "nothing_allowed": "none of the actions is allowed",
 }
 
 
@@ -20,6 +20,8 @@ def decision(result: Explanation) -> View:
     yield line(f"Decision: {acts(None if reply.end else reply.acts)} ({REASONS[reply.reason]})", "bold")
     if reply.slots:
         yield line("Slots: " + ", ".join(f"{slot}={value}" for slot, value in reply.slots.items()))
+    if grounds.signals:
+        yield line("Signals: " + ", ".join(f"{name}={value:g}" for name, value in grounds.signals.items()))
     learned = grounds.learned
     if learned:
         yield from _learned(learned)
@@ -36,12 +38,28 @@ def decision(result: Explanation) -> View:
     add_row(states, "attributes", *(", ".join(state.attributes) or NONE for state in shown.values()))
     states.columns[0].no_wrap = True
     yield from (line(""), states, line(""))
+    if any(action.value is not None for action in grounds.actions):
+        yield from _values(grounds)
+        return
     actions = table("action", "score", "real", "simulated\npassed", "failed", "", left=(0, 5))
     for action in grounds.actions:
         score = NONE if action.score is None else f"{action.score:z.4f}"
         counts = (f"{amount:,}" for amount in (action.real, action.simulated, action.simulated_failures))
         add_row(actions, acts(action.acts), score, *counts, _mark(action), style="bold" * (action.chance == 1))
     yield actions
+
+
+def _values(grounds: Grounds) -> View:
+    actions = table("action", "value", "score", "real", "succeeded", "", left=(0, 5))
+    for action in grounds.actions:
+        figures = (NONE if figure is None else f"{figure:z.3f}" for figure in (action.value, action.score))
+        counts = f"{action.real:,}", f"{action.successes or 0:,}"
+        add_row(actions, acts(action.acts), *figures, *counts, _mark(action), style="bold" * (action.chance == 1))
+    yield actions
+    yield line("A value is the chance of success less the cost of the exchanges to come.", "dim")
+    if grounds.mattered:
+        yield heading("What mattered most to its lead over the next best reply")
+        yield from (line(f"  {one.effect:+.3f}  {one.fact}") for one in grounds.mattered)
 
 
 def _learned(learned: LearnedState) -> View:

@@ -23,7 +23,7 @@ from apfsba.cli.views.parts import (
     table,
     with_intervals,
 )
-from apfsba.figures import Headline, RealFigures, Result
+from apfsba.figures import ESTIMATED, Failures, Headline, RealFigures, Result
 from apfsba.operations.reports import ComparedResult, ParentFigures, Report, Row, Summary
 from apfsba.policies.names import name_of
 from apfsba.storage.provenance import Following
@@ -75,12 +75,15 @@ def history(report: Report) -> View:
             found = _find(row.results, row.policy, name)
             tc, adl = _pair(found.figures if found else None)
             changed = _basis(row, name) != _basis(before, name)
-            cells += ["*" * changed + tc, adl]
+            estimated = found is not None and found.evidence == ESTIMATED
+            cells += ["*" * changed + "≈" * estimated + tc, adl]
             marked |= changed
         label = f"{row.version}" + (" active" if row.active else " head" if row.head else "")
         add_row(shown, label, name_of(row.policy), *cells, style="bold green" if row.active else None)
     yield shown
     yield _all_logged(report)
+    if any(one.evidence == ESTIMATED for row in rows for one in row.results):
+        yield line("≈ Real success, estimated from labelled dialogues. The other rows are simulated.", "dim")
     if marked:
         yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
     for before, row in pairwise(rows):
@@ -89,7 +92,8 @@ def history(report: Report) -> View:
     yield from _curves(rows, groups, report.baseline)
     yield heading(f"Version {summary.version} is active, and serves {summary.policy}")
     for name in groups:
-        if found := _find((one.result for one in summary.results), summary.policy, name):
+        found = _find((one.result for one in summary.results), summary.policy, name)
+        if found and found.evidence != ESTIMATED:
             interval = span(found.figures.tc_interval, 100)
             logged = count(found.logged_dialogues, "logged call")
             yield line(
@@ -141,8 +145,32 @@ def following(found: Following | None, served: str) -> View:
         yield line(f"{figures}, so {served} is served. Its choices cannot be traced to counts.", "yellow")
 
 
+def _outcomes(report: Report) -> View:
+    """The estimate of real success, beside the old system's own."""
+    findings = report.provenance.outcomes
+    if not findings:
+        return
+    yield heading("Real success")
+    shown = table("", "TC", "95%", "", left=(0, 3))
+    interval = span(findings.success_interval, 100)
+    add_row(shown, "the logs", percent(findings.success), interval, f"by {count(findings.dialogues, 'label')}")
+    for row in report.summary.results:
+        if row.result.evidence == ESTIMATED:
+            basis = f"estimated, with {count(row.result.logged_dialogues, 'test dialogue')}"
+            add_row(shown, f"version {report.summary.version}", *with_intervals(row.result.figures)[:2], basis)
+    yield shown
+    if findings.no_estimate:
+        yield line(f"The logs cannot support an estimate for this version: {findings.no_estimate}.", "yellow")
+    served = "is" if report.from_outcomes else "is not"
+    yield line(f"The policy that learns from outcomes {served} served: {findings.choice}.", "dim")
+    if findings.simulation:
+        yield line(f"Sessions do not simulate: {findings.simulation}.", "dim")
+
+
 def _caveats(report: Report) -> View:
-    yield from rule_warnings(report)
+    yield from _outcomes(report)
+    if not report.from_outcomes:  # The rule then decides nothing that is served.
+        yield from rule_warnings(report)
     yield from following(report.provenance.following, report.summary.policy)
     if report.summary.simulated and report.from_logs_alone:
         yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
@@ -169,7 +197,8 @@ def version(report: Report) -> View:
     )
     if session := report.provenance.session:
         yield line(f"{'Promoted' if session.promoted else 'Not promoted'}: {session.reason}")
-    results = sorted(summary.results, key=lambda one: list(USER_NAMES).index(one.result.users))
+    simulated = [one for one in summary.results if one.result.evidence != ESTIMATED]
+    results = sorted(simulated, key=lambda one: list(USER_NAMES).index(one.result.users))
     for name, found in groupby(results, lambda one: one.result.users):
         yield from _group(list(found), summary.policy, report.logged[name], bool(summary.parent))
     if summary.parent and not all(one.parent for one in results):
@@ -205,7 +234,7 @@ def _group(rows: list[ComparedResult], chosen: str, logged: RealFigures | None =
         beside = _pair(row.parent) if parent else ()
         add_row(shown, row.result.policy, *with_intervals(row.result.figures), *beside, style=style)
     yield shown
-    failures = next(row.result.figures.failures for row in rows if row.result.policy == chosen)
+    failures = next((row.result.figures.failures for row in rows if row.result.policy == chosen), Failures({}, {}))
     for causes, label in ((failures.ended_by, f"Failures of {chosen}, ended by"), (failures.unmet, "Unmet conditions")):
         if shares := list(causes.items())[:5]:
             yield line(f"{label}: " + ", ".join(f"{name} {_rare(share)}" for name, share in shares), "dim")

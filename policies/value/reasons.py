@@ -1,0 +1,61 @@
+"""Why the critic prefers a reply, in words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apfsba.automaton.arrays import Ints
+from apfsba.automaton.signal_facts import OWN_SLOT
+from apfsba.corpus.context import Context
+from apfsba.policies.value.critic import Critic
+from apfsba.policies.value.policy import Influence, Worth
+from apfsba.policies.value.situations import Describer
+
+_SHOWN = 4
+_NEGLIGIBLE = 0.0005
+
+
+class Reasons(NamedTuple):
+    turns: int  # The labelled ones at the learned state.
+    worths: dict[int, Worth]  # By symbol.
+    mattered: list[Influence]
+
+
+def reasons(critic: Critic, states: Ints, past: Ints, context: Context, said: int) -> Reasons:
+    """For one decision, in which the symbol `said` was chosen."""
+    describer, support = critic.describer, critic.support
+    situation = describer.situations(states, past, [context])
+    (leaf,) = situation.leaves
+    owners, replies, charge = support.candidates(situation)
+    turns = int(support.turns[leaf].sum())
+    if not replies.size:
+        return Reasons(turns, {}, [])
+    rows = describer.rows(situation, owners, replies)
+    values = critic.values(rows)
+    symbols = describer.learned.symbols[replies]
+    columns = values.tolist(), support.turns[leaf, replies].tolist(), support.successes[leaf, replies].tolist()
+    worths = dict(zip(symbols.tolist(), map(Worth, *columns), strict=True))
+    if said not in worths or len(worths) < 2:
+        return Reasons(turns, worths, [])
+    chosen = int(np.argmax(symbols == said))
+    rival = int(np.argmax(np.where(symbols == said, -np.inf, values - charge)))
+    own, other = critic.values.contributions(rows[[chosen, rival]])
+    effects = own - other
+    mattered = [
+        Influence(_stated(describer, feature, int(rows[chosen, feature])), float(effects[feature]))
+        for feature in np.argsort(-np.abs(effects), kind="stable")[:_SHOWN].tolist()
+        if abs(effects[feature]) > _NEGLIGIBLE
+    ]
+    return Reasons(turns, worths, mattered)
+
+
+def _stated(describer: Describer, feature: int, amount: int) -> str:
+    history, name = describer.learned.history, describer.names[feature]
+    if name in history.signals.cuts and amount:
+        cuts = history.signals.cuts[name]
+        bounds = [f"{cuts[amount - 2]:g} or more"] if amount > 1 else []
+        bounds += [f"under {cuts[amount - 1]:g}"] if amount <= len(cuts) else []
+        text = f"{name} is {' and '.join(bounds) or 'known'}"
+    else:
+        text = history.words(name, max(amount, 1), amount > 0)
+    return text.replace(OWN_SLOT, "its slot")
