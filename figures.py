@@ -79,3 +79,14 @@ class RealFigures:
     dialogues: int = field(metadata=named("calls"))
     tc: float
     adl: float
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A way in which a manager departs from the system that wrote the logs."""
+
+    says: str
+    in_place_of: str
+    when: list[str]  # What mostly holds where it does.
+    turns: float  # For each logged dialogue.
+    gain: float  # For each dialogue, in success less the cost of exchanges, as the critic expects it.

@@ -28,7 +28,7 @@ class Step(NamedTuple):
     contexts: Contexts  # (dialogue,)
 
     def where(self, keep: Flags) -> "Step":
-        return Step(*(part[keep] for part in self))
+        return Step._make(part[keep] for part in self)
 
 
 def no_contexts(size: int) -> Contexts:

@@ -105,7 +105,7 @@ def learn_states(dialogues: Dialogues) -> StoredStates:
     steps = list(dialogues.choices())
     scales, slots = fit_scales(context for step in steps for context in step.contexts)
     history = History(space, cues, SignalFacts(scales, slots))
-    facts = np.concatenate([history.facts(step.states, step.past, step.contexts) for step in steps])
+    facts = np.concatenate([history.facts(step.states, step.past, step.contexts.tolist()) for step in steps])
     said = np.concatenate([step.symbols for step in steps])
     symbols = _commonest(space, said)
     places = np.full(len(space.alphabet), -1)
@@ -248,7 +248,8 @@ class LearnedStates:
 
     def by_form(self, amounts: Ints) -> Floats:
         """(row, reply) Amounts for each reply, each summed over the replies of its form."""
-        return (amounts @ self._of_form).take(self._replies.form, axis=1)
+        totals: Floats = (amounts @ self._of_form).take(self._replies.form, axis=1)
+        return totals
 
     def own_columns(self, names: list[str], most: int) -> Ints:
         """(reply + 1, act, name) The columns of facts about the slots that each reply names, up to so many.

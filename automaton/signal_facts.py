@@ -28,16 +28,16 @@ def fit_scales(contexts: Iterable[Context]) -> tuple[Scales, list[str]]:
     for context in contexts:
         for name, value in context.signals.items():
             by_name[name].append(value)
-    values = defaultdict(list)
+    values: dict[str, list[float]] = defaultdict(list)
     for name, seen in by_name.items():
         values[_family(name)] += seen
     scales = {}
     for family in sorted(values, key=lambda family: (-len(values[family]), family))[:_MOST_FAMILIES]:
         quantiles = np.quantile(values[family], np.linspace(0, 1, _CUTS // 2 + 2)[1:-1], method="higher")
         even = np.linspace(quantiles[0], quantiles[-1], _CUTS // 2)
-        seen = np.unique(values[family])
-        cuts = np.unique([float(f"{cut:.2g}") for cut in [*quantiles, *even]]) if len(seen) > _CUTS else seen
-        scales[family] = cuts[cuts > seen[0]].tolist()
+        met = sorted(set(values[family]))
+        cuts = met if len(met) <= _CUTS else sorted({float(f"{cut:.2g}") for cut in [*quantiles, *even]})
+        scales[family] = [cut for cut in cuts if cut > met[0]]
     slots = {split_signal(name)[1] for name in by_name if _family(name) in scales}
     return dict(sorted(scales.items())), sorted(slots - {""})
 

@@ -37,8 +37,8 @@ class Assessor:
         self._model = candidate.model
         self._groups = candidate.groups
         held_out = [group.labelled for group in candidate.groups.values() if group.labelled]
-        self._success = np.concatenate([one.success for one in (training, *held_out)])
-        self._lengths = np.concatenate([one.dialogues.lengths() for one in (training, *held_out)])
+        self._success = np.concatenate([one.success for one in (training, *held_out)], dtype=np.float64)
+        self._lengths = np.concatenate([one.dialogues.lengths() for one in (training, *held_out)], dtype=np.float64)
         self._choices: dict[tuple[str, ...], Choice] = {}
         self.dialogues = len(self._success)
 
@@ -96,10 +96,7 @@ class Assessor:
     def lead(self, manager: Manager, rival: Manager) -> float | None:
         """A manager's estimated gain over another, in success less the cost of exchanges."""
         validation = self._held_out("validation")
-        if validation is None:
-            return None
-        own, other = self._off_policy.gains(validation, manager, rival)
-        return own.estimate.value - other.estimate.value
+        return self._off_policy.lead(validation, manager, rival) if validation else None
 
     def estimate(self, manager: Manager, choice: str) -> tuple[Result | None, OutcomeFindings]:
         """Real TC and ADL: the logs' own, plus the manager's gain on the test dialogues."""

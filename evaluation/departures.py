@@ -1,7 +1,6 @@
 """Where a manager departs from the system that wrote the logs, in words, and what that is expected to gain."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,20 +10,12 @@ from apfsba.automaton.signal_facts import OWN_SLOT
 from apfsba.automaton.tree import Growth, grow
 from apfsba.corpus.acts import split_act
 from apfsba.evaluation.off_policy import OffPolicy
+from apfsba.figures import Departure
 from apfsba.policies.manager import Manager
 
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.001
 _CLEAR = 0.1  # The share of a departure's uncertainty that a condition must remove.
-
-
-@dataclass(frozen=True)
-class Departure:
-    says: str
-    in_place_of: str
-    when: list[str]  # What mostly holds where it does.
-    turns: float  # For each logged dialogue.
-    gain: float  # For each dialogue, in success less the cost of exchanges, as the critic expects it.
 
 
 def departures(manager: Manager, top: int) -> list[Departure]:

@@ -76,6 +76,10 @@ class OffPolicy:
         rewards = turns.rewards(self._model.space.task.turn_cost)
         return [_gain(self.describer, values, turns, self.choices(one, turns), rewards) for one in managers]
 
+    def lead(self, held_out: Labelled, manager: Manager, rival: Manager) -> float:
+        own, other = self.gains(held_out, manager, rival)
+        return own.estimate.value - other.estimate.value
+
     def gains_in_parts(self, held_out: Labelled, manager: Manager) -> list[Gain]:
         """In success, and in exchanges."""
         turns = Turns.of(self.describer, held_out)

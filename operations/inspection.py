@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass, field, replace
 
+from sqlalchemy import Connection
+
 from apfsba.daemon import groups
 from apfsba.evaluation.backbone import Backbone, backbone
 from apfsba.evaluation.difference import ChangedDecisions, OnlyIn, changed_decisions, only_in
 from apfsba.evaluation.samples import Samples, sample
 from apfsba.evaluation.simulated import evaluate
-from apfsba.figures import SIMULATED, Headline, Result
+from apfsba.figures import ESTIMATED, SIMULATED, Departure, Headline, Result
 from apfsba.policies.manager import Manager
 from apfsba.progress import Progress, counter, silent
 from apfsba.records import FLAT
-from apfsba.storage import models, versions
+from apfsba.storage import models, results, versions
 from apfsba.storage.database import Database
 from apfsba.storage.versions import Name, Version
 
@@ -36,7 +38,10 @@ class PairedChange:
 
 @dataclass(frozen=True)
 class Difference:
-    """Versions of different tasks have nothing after `same_task`, and their sides have no results."""
+    """Versions of different tasks have nothing after `same_task`, and their sides have no results.
+
+    Where real outcomes taught either version, `lead` stands in place of all that comes from simulation.
+    """
 
     a: Side
     b: Side
@@ -46,6 +51,8 @@ class Difference:
     decisions: ChangedDecisions | None = None
     change: PairedChange | None = None
     notes: list[str] | None = None
+    lead: float | None = None  # Of B over A, estimated from labelled dialogues, where outcomes taught either.
+    departures: list[Departure] | None = None  # Of B from the logs, if they have labels.
 
 
 @dataclass(frozen=True)
@@ -87,9 +94,20 @@ def diff(
         old = models.load(database, connection, pair[0], new.space)
         later, its_model = (pair[0], old) if pair[0].id > pair[1].id else (pair[1], new)
         group = groups.named(connection, later, its_model, users, later.id)
+        estimates = [_estimate(connection, one) for one in pair]
     dialogues = dialogues or later.provenance.evaluation
     seed = later.settings.seed if seed is None else seed
     first, second = (Manager(model, policy or one.policy) for model, one in zip((old, new), pair, strict=True))
+    departing = None
+    if pair[1].provenance.outcomes:
+        from apfsba.evaluation.departures import departures  # LightGBM is slow to import.
+
+        progress("comparing with the logs", 0, 0)
+        departing = departures(second, top)
+    if later.provenance.outcomes and (first.policy.from_outcomes or second.policy.from_outcomes):
+        a, b = (replace(side, result=estimate) for side, estimate in zip((a, b), estimates, strict=True))
+        lead = _lead(second, first, group) if later is pair[1] else _lead(first, second, group, -1)
+        return Difference(a, b, same_task=True, lead=lead, departures=departing)
     advance = counter(progress, "evaluating", 2 * dialogues)
     before, after = (evaluate(one, group.users, dialogues, seed, advance) for one in (first, second))
     return Difference(
@@ -101,7 +119,20 @@ def diff(
         decisions=changed_decisions(first, second, group.users, dialogues, seed, top),
         change=PairedChange(after.minus(before).figures()),
         notes=_unlike_stored(later, min(one.id for one in pair), group, policy, dialogues, seed),
+        departures=departing,
     )
+
+
+def _estimate(connection: Connection, version: Version) -> Result | None:
+    stored = results.of(connection, version.id, "version", policy=version.policy)
+    return next((one for one in stored if one.evidence == ESTIMATED), None)
+
+
+def _lead(later: Manager, earlier: Manager, group: groups.Group, sign: int = 1) -> float | None:
+    """As the later version's session found it. Simulated users send no signals, so they cannot compare these."""
+    from apfsba.evaluation.off_policy import OffPolicy
+
+    return sign * OffPolicy(later.model).lead(group.labelled, later, earlier) if group.labelled else None
 
 
 def _unlike_stored(

@@ -3,8 +3,21 @@
 from rich.table import Table
 
 from apfsba.automaton.space import State
-from apfsba.cli.views.parts import USER_NAMES, View, acts, add_row, count, heading, line, percent, span, table
-from apfsba.figures import Headline
+from apfsba.cli.views.parts import (
+    NONE,
+    USER_NAMES,
+    View,
+    acts,
+    add_row,
+    count,
+    heading,
+    line,
+    percent,
+    span,
+    table,
+    with_intervals,
+)
+from apfsba.figures import Departure, Headline
 from apfsba.operations.inspection import Difference, Side
 
 
@@ -21,6 +34,34 @@ def diff(result: Difference) -> View:
             "yellow",
         )
         return
+    yield from _simulated(result) if result.change else _estimated(result)
+    if result.departures is not None:
+        yield from _departures(b.version, result.departures)
+
+
+def _estimated(result: Difference) -> View:
+    shown = table("version", "policy", "estimated real TC", "95%", "ADL", "95%", left=2)
+    for side in (result.a, result.b):
+        add_row(shown, side.version, side.policy, *(with_intervals(side.result.figures) if side.result else [NONE] * 4))
+    yield shown
+    if result.lead is not None:
+        yield line(f"Estimated {100 * result.lead:+z.1f} points in success less the cost of exchanges.")
+
+
+def _departures(version: int, departures: list[Departure]) -> View:
+    yield heading(f"Where version {version} departs from the logs")
+    if not departures:
+        yield line("Nowhere that is expected to gain a tenth of a point.")
+    for one in departures:
+        yield line(f"Says {one.says} in place of {one.in_place_of}" + ", mostly where:" * bool(one.when), "cyan")
+        yield from (line(f"  {condition}") for condition in one.when)
+        yield line(
+            f"  {100 * one.turns:.0f} turns in 100 dialogues; expected to gain {100 * one.gain:.1f} points", "dim"
+        )
+
+
+def _simulated(result: Difference) -> View:
+    a, b = result.a, result.b
     assert result.change
     assert result.decisions
     assert result.added

@@ -8,6 +8,7 @@ import numpy as np
 
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
+from apfsba.corpus.context import Context
 from apfsba.evaluation.simulated import Evaluation, evaluate
 from apfsba.evaluation.sweeps.snapshot import Snapshot
 from apfsba.figures import Figures
@@ -31,7 +32,7 @@ class _Recorded(Manager):
         super().__init__(model, policy)
         self._asked: list[Ints] = []
 
-    def decide(self, states: Ints, past: Ints | None = None) -> Decisions:
+    def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
         if not self.remembers:
             self._asked.append(states)
         return super().decide(states, past)

@@ -33,9 +33,6 @@ class Situations(NamedTuple):
     latest: Ints  # (situation,) The reply that the system last gave, or -1.
     repeats: Ints  # (situation,) How many times in a row it gave it.
 
-    def where(self, keep: Flags | Ints) -> "Situations":
-        return Situations(*(part[keep] for part in self))
-
 
 def feature_names(space: Space, learned: LearnedStates) -> list[str]:
     """All that a row can hold: facts about the dialogue, facts about the reply's own slot, and what the reply is."""

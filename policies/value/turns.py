@@ -37,7 +37,7 @@ class Turns:
         order = dialogues.argsort(kind="stable")
         dialogues = dialogues[order]
         parts = [describer.situations(step.states, step.past, step.contexts.tolist()) for step in steps]
-        situations = Situations(*map(np.concatenate, zip(*parts, strict=True))).where(order)
+        situations = Situations._make(np.concatenate(part)[order] for part in zip(*parts, strict=True))
         symbols = np.concatenate([step.symbols for step in steps])[order]
         said = describer.replies(symbols)
         chances = np.array([context.probability for step in steps for context in step.contexts], np.float64)
