@@ -45,6 +45,12 @@ def _number(value: Any) -> float:
         return nan
 
 
+def _shown(value: object) -> str:
+    if isinstance(value, int) and not isfinite(_number(value)):
+        return "too large"
+    return f"the text {excerpt(value)}" if isinstance(value, str) else excerpt(value)
+
+
 def checked_signals(signals: object) -> Mapping[str, float]:
     """A copy with tidy names and plain floats. A signal that is None is missing."""
     if signals is None:
@@ -59,8 +65,7 @@ def checked_signals(signals: object) -> Mapping[str, float]:
     given = {name: value for name, value in zip(names, signals.values(), strict=True) if value is not None}
     for name, value in given.items():
         if not isfinite(_number(value)):
-            shown = "too large" if isinstance(value, int) else excerpt(value)
-            raise InputError(f"the signal {excerpt(name)} is {shown}, not a finite number")
+            raise InputError(f"the signal {excerpt(name)} is {_shown(value)}, not a finite number")
     return {name: _number(value) for name, value in given.items()}
 
 
@@ -84,7 +89,7 @@ def checked_probability(probability: object) -> float | None:
     if probability is None:
         return None
     if isinstance(probability, bool) or not 0 < (number := _number(probability)) <= 1:
-        raise InputError(f'"probability" is {excerpt(probability)}, not a number above 0 and at most 1')
+        raise InputError(f'"probability" is {_shown(probability)}, not a number above 0 and at most 1')
     return number
 
 
@@ -106,7 +111,7 @@ def of_turn(by_user: bool, fields: Mapping[str, object]) -> Context:
 def as_fields(by_user: bool, context: Context) -> dict[str, object]:
     """The fields that `of_turn` reads."""
     if by_user:
-        return {"signals": dict(context.signals)} if context.signals else {}
+        return {"signals": dict(sorted(context.signals.items()))} if context.signals else {}
     allowed = None if context.allowed is None else sorted(context.allowed)
     fields = {"allowed": allowed, "probability": context.probability}
     return {key: value for key, value in fields.items() if value is not None}

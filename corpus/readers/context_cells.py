@@ -16,21 +16,26 @@ from apfsba.errors import InputError, excerpt
 _MISSING = ("", "null", "\\n", "na", "n/a", "none")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:e[+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+_NEVER_THOUSANDS = ".,"  # The decimal marks of a confidence or a probability.
 _BETWEEN_SIGNALS = re.compile(r"[|;\n]|,(?!\d)")
 _SIGNAL_COLUMN = re.compile(r"\s*signals?[\s_.:-]+(\S.*)", re.IGNORECASE)
 
 
-def number(cell: str, decimal_commas: bool = False) -> object:
-    """A cell's number, or None if it is empty. Other text is returned for `context_fields` to refuse."""
+def number(cell: str, decimal_marks: str = ".") -> object:
+    """A cell's number, or None if it is empty. Other text is returned for `context_fields` to refuse.
+
+    A comma or point that is not among `decimal_marks` is a decimal one too, unless it could mark thousands.
+    """
     text = cell.strip().casefold().replace("\N{MINUS SIGN}", "-")
     if text in _MISSING:
         return None
-    digits = text.removesuffix("%").rstrip()
+    digits = _SPACED_THOUSANDS.sub("", text.removesuffix("%").rstrip())
+    if (grouped := _THOUSANDS.fullmatch(digits)) and (mark := grouped[1]) not in decimal_marks:
+        readings = f"{digits.replace(mark, '')} or {digits.replace(mark, decimal_marks)}"
+        raise InputError(f"{excerpt(cell)} could mean {readings}; write one of those")
     if _DECIMAL_COMMA.fullmatch(digits):
-        if _THOUSANDS.fullmatch(digits) and not decimal_commas:
-            readings = f"{digits.replace(',', '')} or {digits.replace(',', '.')}"
-            raise InputError(f"{excerpt(cell)} could mean {readings}; write one of those")
         digits = digits.replace(",", ".")
     try:
         return float(Decimal(digits) / 100) if text.endswith("%") else float(digits)
@@ -38,7 +43,7 @@ def number(cell: str, decimal_commas: bool = False) -> object:
         return _TRUTHS.get(text, cell)
 
 
-def signals(cell: str, decimal_commas: bool = False) -> dict[str, object]:
+def signals(cell: str, decimal_marks: str = ".") -> dict[str, object]:
     """Signals written like `confidence=0.4|matches=12`, or as a JSON column or a data frame exports an object."""
     if (cell := cell.strip()).casefold() in _MISSING:
         return {}
@@ -52,7 +57,7 @@ def signals(cell: str, decimal_commas: bool = False) -> dict[str, object]:
         name, equals, value = pair.rpartition("=")
         if not equals:
             raise InputError(f"{excerpt(cell)} is not a list of signals such as confidence=0.4|matches=12")
-        _add(found, name.strip(), number(value, decimal_commas))
+        _add(found, name.strip(), number(value, decimal_marks))
     return found
 
 
@@ -80,7 +85,7 @@ class ContextColumns:
 
     def __init__(self, header: Header, spare: set[str]) -> None:
         self._places = {key: header.place(key) for key in (*Context._fields, CONFIDENCE) if key in spare}
-        self._decimal_commas = header.delimiter == ";"  # As spreadsheets write where the comma is taken.
+        self._decimal_mark = "," if header.delimiter == ";" else "."  # As spreadsheets write where the comma is taken.
         self._signals = [
             (found[1], at)
             for at, written in enumerate(header.written)
@@ -92,14 +97,14 @@ class ContextColumns:
 
     def read(self, speaker: int, row: list[str]) -> Context:
         cell = {key: row[at] for key, at in self._places.items()}
-        given = signals(cell.get("signals", ""), self._decimal_commas)
+        given = signals(cell.get("signals", ""), self._decimal_mark)
         for name, at in self._signals:
-            _add(given, name, number(row[at], self._decimal_commas))
+            _add(given, name, number(row[at], self._decimal_mark))
         if speaker == USER:  # In the system's rows, such a column holds the bot's confidence in its own choice.
-            _add(given, CONFIDENCE, number(cell.get(CONFIDENCE, ""), self._decimal_commas))
+            _add(given, CONFIDENCE, number(cell.get(CONFIDENCE, ""), _NEVER_THOUSANDS))
         fields = {
             "signals": given,
             "allowed": allowed(cell.get("allowed", "")),
-            "probability": number(cell.get("probability", ""), decimal_commas=True),
+            "probability": number(cell.get("probability", ""), _NEVER_THOUSANDS),
         }
         return context_fields.of_turn(speaker == USER, fields)

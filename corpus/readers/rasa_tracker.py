@@ -103,7 +103,7 @@ def _message(event: dict[str, Any]) -> Step:
     # Rasa takes whatever follows a slash for an intent and its entities, though it may be the user's own words.
     if typed and not all(NAME.fullmatch(name) for name in (intent, *(name for name, _ in entities))):
         return Step(USER)
-    # For its fallback intent Rasa logs the threshold, or 1 less the real confidence, which says nothing of the turn.
+    # The figure that Rasa gives its fallback intent is not the recogniser's.
     confidence = recognised.get("confidence") if intent not in ("", "nlu_fallback") else None
     return rasa_steps.message(intent or None, entities)._replace(context=heard_with(confidence))
 

@@ -87,11 +87,14 @@ def test_a_table_gives_them_in_any_of_its_forms(columns, heard, said):
     assert load("a.csv", f"dialogue_id,speaker,acts,allowed,probability,{columns}\n{rows}")[0].contexts == CONTEXTS
 
 
-def test_a_comma_that_may_mark_thousands_is_not_guessed_at():
+def test_a_mark_that_may_group_thousands_is_not_guessed_at():
     table = 'dialogue_id,speaker,acts,signal:n\nc,system,a,\nc,user,b,"1,234"\n'
     with pytest.raises(InputError, match=r"a.csv:3: '1,234' could mean 1234 or 1\.234"):
         load("a.csv", table)
     assert load("a.csv", table.replace(",", ";").replace("1;", "1,"))[0].contexts[1].signals == {"n": 1.234}
+    assert load("a.csv", table.replace("1,234", "1\xa0234,5"))[0].contexts[1].signals == {"n": 1234.5}
+    with pytest.raises(InputError, match="could mean 1234 or 1,234"):
+        load("a.csv", table.replace(",", ";").replace("1;", "1."))
 
 
 def test_a_rasa_tracker_gives_its_recognisers_confidence():
