@@ -41,6 +41,12 @@ def remembered(earlier: Mapping[str, float], signals: Mapping[str, float], slots
 
 
 @memoised
+def bare_act(act: str) -> str:
+    """An act as `allowed` holds it."""
+    return parse_act(act).bare.casefold()
+
+
+@memoised
 def slots_given(symbol: tuple[str, ...]) -> tuple[str, ...]:
     """The slots that a user's symbol says something about. To ask for one is not to give it."""
     return tuple({act.slot: None for act in map(split_act, symbol) if act.slot and not act.name.startswith("request")})
@@ -65,8 +71,7 @@ def joined(first: Context, second: Context, said: Iterable[str] = ()) -> Context
         signals[CONFIDENCE] = min(signals[CONFIDENCE], first.signals[CONFIDENCE])
     allowed = None
     if first.allowed is not None or second.allowed is not None:
-        bare = (parse_act(act).bare.casefold() for act in said)
-        allowed = frozenset(bare).union(first.allowed or (), second.allowed or ())
+        allowed = frozenset(map(bare_act, said)).union(first.allowed or (), second.allowed or ())
     probability = first.probability or second.probability
     if first.probability and second.probability:
         probability = max(first.probability * second.probability, sys.float_info.min)

@@ -9,8 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from apfsba import limits
-from apfsba.corpus.acts import parse_act
-from apfsba.corpus.context import NO_CONTEXT, Context
+from apfsba.corpus.context import NO_CONTEXT, Context, bare_act
 from apfsba.corpus.memo import memoised
 from apfsba.errors import InputError, excerpt
 
@@ -72,7 +71,7 @@ def checked_signals(signals: object) -> Mapping[str, float]:
 @memoised
 def _bare_acts(acts: tuple[str, ...]) -> frozenset[str]:
     limits.within(len(acts), limits.ALLOWED_ACTS, "allowed acts")
-    return frozenset(parse_act(act).bare.casefold() for act in acts)
+    return frozenset(map(bare_act, acts))
 
 
 def checked_allowed(allowed: object) -> frozenset[str] | None:

@@ -162,7 +162,7 @@ class TestIntake:
     def test_duplicates_count_once_and_are_reported(self, cli):
         database = found()
         write("more.jsonl", [call("a"), call("d"), call("d")])
-        nothing = {"restored": 0, "kept_for_training": 0, "unlearned_acts": 0}
+        nothing = {"restored": 0, "kept_for_training": 0, "unlearned_acts": 0, "labelled": 0, "gained_context": 0}
         assert cli.json("ingest", "more.jsonl") == {"queued": 1, "duplicates": 2, "import": 2} | nothing
         assert cli.json("ingest", "more.jsonl") == {"queued": 0, "duplicates": 3, "import": None} | nothing
         assert heard(database, run_session(database, QUICK).version) == dict.fromkeys("abcd", 1)
