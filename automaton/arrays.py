@@ -70,6 +70,8 @@ class Options(NamedTuple):
 
     def tops(self) -> Floats:
         """For each entry, the highest value that its owner has."""
+        if self.owner.size and not self.owner[-1]:
+            return np.maximum.reduce(self.value, keepdims=True).take(self.owner)
         top = np.full(self.owner[-1] + 1 if self.owner.size else 0, -np.inf)
         np.maximum.at(top, self.owner, self.value)
         return top[self.owner]

@@ -6,6 +6,7 @@ such as `affirm` after `confirm(food)`. Cues that differ only in their slot are 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Column, Ints, distinct
 from apfsba.automaton.dialogues import Dialogues
-from apfsba.automaton.index import Index
 from apfsba.automaton.signal_facts import OWN_SLOT, SignalFacts
 from apfsba.automaton.space import SYMBOL_BITS, Space
 from apfsba.automaton.tree import Facts
@@ -97,7 +97,7 @@ class History:
         self._space = space
         self._places = {cue: place for place, cue in enumerate(cues)}
         self._prompted = {cue.slot for cue in cues if cue.source == "system"} - {""}
-        self._exchanges = Index()
+        self._exchanges: dict[int, int] = {}
         self._held = Column(np.uint8, width=len(cues))  # (exchange, cue) Whether the exchange holds the cue.
         self._exchange_of = Column(fill=-1)  # (edge,)
 
@@ -115,6 +115,8 @@ class History:
         spoken = [place for cue, place in self._places.items() if cue.source == "user" and cue.act != _SILENCE]
         self._spoken = _membership([spoken], len(cues))
 
+        ends = accumulate([ALWAYS + 1, len(cues), len(cues), len(cues), len(space.task.attributes)])
+        self._measured = [slice(*pair) for pair in pairwise(ends)]
         tenses = ("just now", "in the exchange before", "so far")
         self.names = [
             "never",
@@ -163,50 +165,50 @@ class History:
         """(state, fact) At system states, given the (state, turn) edges that led to them."""
         exchanges = self._exchange_ids(past[:, 1::2][:, -_WINDOW:].T)  # (exchange, state)
         held = self._held.data
-        nothing = np.zeros((len(states), held.shape[1]), np.uint8)
-        now, before = (held[exchanges[-back]] if len(exchanges) >= back else nothing for back in (1, 2))
-        times = nothing.copy()
-        step = max(1, _CELLS // max(times.size, 1))
-        for first in range(0, len(exchanges), step):
-            times += held.take(exchanges[first : first + step], axis=0).sum(axis=0, dtype=np.uint8)
-        said = np.minimum(times, 1)
-        attributes = self._space.attribute_flags[self._space.attributes(states)]
-        spoken_of = times @ self._by_user
-        columns = [
-            now,
-            before,
-            times,
-            attributes,
-            *(measure @ self._kinds for measure in (now, before, said)),
-            attributes @ self._families,
-            np.minimum(spoken_of, _WINDOW),
-            np.count_nonzero(spoken_of, axis=1, keepdims=True),
-            np.minimum(times @ self._spoken, _WINDOW),
-        ]
         facts = np.zeros((len(states), len(self.names)), np.uint8)
         facts[:, ALWAYS] = 1
+        facts[:, -1] = len(exchanges)
+        now, before, times, attributes = (facts[:, part] for part in self._measured)
+        if len(exchanges) > 0:
+            now[:] = held.take(exchanges[-1], axis=0)
+        if len(exchanges) > 1:
+            before[:] = held.take(exchanges[-2], axis=0)
+        step = max(1, _CELLS // max(times.size, 1))
+        for first in range(0, len(exchanges), step):
+            times += np.add.reduce(held.take(exchanges[first : first + step], axis=0), dtype=np.uint8)
+        attributes[:] = self._space.attribute_flags[self._space.attributes(states)]
+        spoken_of = times @ self._by_user
+        sums = [
+            now @ self._kinds,
+            before @ self._kinds,
+            (times > 0) @ self._kinds,
+            attributes @ self._families,
+            spoken_of,
+            np.add.reduce(spoken_of > 0, axis=1, keepdims=True),
+            times @ self._spoken,
+        ]
         first_signal = -1 - len(self.signals.names)
-        np.concatenate(columns, axis=1, out=facts[:, ALWAYS + 1 : first_signal], casting="unsafe")
+        facts[:, self._measured[-1].stop : first_signal] = np.minimum(np.concatenate(sums, axis=1), _WINDOW)
         if contexts is not None and self.signals.names:
             facts[:, first_signal:-1] = self.signals.facts(contexts)
-        facts[:, -1] = len(exchanges)
         return facts
 
     def _exchange_ids(self, edges: Ints) -> Ints:
         ids: Ints = self._exchange_of.reserve(len(self._space.edges)).take(edges)
         if ids.size and ids.min() < 0:
             new = distinct(edges[ids < 0])
-            self._exchange_of.data[new] = self._exchanges.add(_exchanges(self._space, new))
-            if keys := self._exchanges.keys.used[self._held.size :].tolist():
-                self._held.extend(list(map(self._cues_held, keys)))
+            self._exchange_of.data[new] = list(map(self._exchange_id, _exchanges(self._space, new).tolist()))
             ids = self._exchange_of.data.take(edges)
         return ids
 
-    def _cues_held(self, exchange: int) -> Facts:
-        held = np.zeros(len(self._places), np.uint8)
-        cues = _cues(*_symbols(self._space, exchange), self._prompted)
-        held[[self._places[cue] for cue in cues if cue in self._places]] = 1
-        return held
+    def _exchange_id(self, exchange: int) -> int:
+        if exchange not in self._exchanges:
+            held = np.zeros((1, len(self._places)), np.uint8)
+            cues = _cues(*_symbols(self._space, exchange), self._prompted)
+            held[0, [self._places[cue] for cue in cues if cue in self._places]] = 1
+            self._exchanges[exchange] = self._held.size
+            self._held.extend(held)
+        return self._exchanges[exchange]
 
 
 def _membership(groups: list[list[int]], members: int) -> np.ndarray[tuple[int, int], np.dtype[np.float32]]:

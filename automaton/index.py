@@ -5,6 +5,8 @@ import numpy as np
 from apfsba.automaton.arrays import Column, Ints, distinct
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_WORD = 2**64 - 1
+_FEW = 12  # Keys, for which a loop is quicker than the overheads of arrays.
 _WINDOW = np.arange(1, 7)
 
 
@@ -20,6 +22,8 @@ class Index:
 
     def find(self, keys: Ints) -> Ints:
         """Each key's id, or -1."""
+        if len(keys) <= _FEW:
+            return np.array(list(map(self._find_one, keys.tolist())), np.int64)
         home = self._home(keys)
         ids = self._slots.take(home).astype(np.int64)
         todo = (self.keys.data.take(ids) != keys).nonzero()[0]
@@ -49,6 +53,13 @@ class Index:
             else:
                 self._place(known)
         return ids
+
+    def _find_one(self, key: int) -> int:
+        slots, known = self._slots.data, self.keys.data.data
+        slot = (key * int(_MIX) & _WORD) >> int(self._shift)
+        while (found := slots[slot]) >= 0 and known[found] != key:
+            slot = (slot + 1) % len(slots)
+        return int(found)
 
     def _home(self, keys: Ints) -> Ints:
         mixed = keys.view(np.uint64) * _MIX

@@ -177,7 +177,7 @@ def _stored(tree: Tree, names: list[str], leaves: Ints, labels: Ints) -> StoredT
 class _CountedTree:
     def __init__(self, stored: StoredTree, labels: int) -> None:
         self.names = [node[0] if node else "never" for node in stored["nodes"]]  # Node i asks about fact i.
-        rows = [(i, node[1], node[2]) if node else (LEAF, 0, 0) for i, node in enumerate(stored["nodes"])]
+        rows = [(i, node[1], node[2]) if node else (LEAF, 0, LEAF) for i, node in enumerate(stored["nodes"])]
         self.tree = Tree(*np.array(rows, np.int64).T.copy())
         self.counts = np.zeros((len(rows), labels))  # (node, label) Only leaves have any.
         for leaf, label, amount in stored["counts"]:
@@ -207,7 +207,7 @@ class LearnedStates:
         self._replies = replies = _Replies(space, self.history, self.symbols)
         self._forms = _CountedTree(stored["forms"], len(spelled))
         self._slots = _CountedTree(stored["slots"], 2)
-        self._form_columns = np.array([self.history.columns[name] for name in self._forms.names])  # (node,)
+        self._form_columns = np.array([[self.history.columns[name] for name in self._forms.names]])  # (1, node)
         self._slot_columns = replies.columns(self._slots.names)  # (act, node)
         self._of_form = np.eye(len(replies.may_hold))[replies.form]  # (reply, form)
         forms = self._forms.tree.smoothed(self._forms.counts @ self._of_form, stored["backoff"])
@@ -223,17 +223,15 @@ class LearnedStates:
 
     def locate(self, facts: Facts) -> Ints:
         """Each history's learned state: its leaf of the form tree."""
-        flat, width = facts.ravel(), facts.shape[1]
-        return self._forms.tree.leaves(
-            len(facts), lambda rows, nodes: flat.take(rows * width + self._form_columns.take(nodes))
-        )
+        rows = np.arange(len(facts))
+        return self._forms.tree.leaves(facts, rows, self._form_columns, 0 * rows)
 
     def probabilities(self, facts: Facts, leaves: Ints) -> Floats:
         """(history, reply) How likely the logged system was to say each of `symbols`."""
         rows, acts = self._needed[leaves].nonzero()
         log_odds = np.zeros((len(facts), len(self._replies.acts)))
         log_odds[rows, acts] = self._log_odds[self._slot_leaves(facts, rows, acts)]
-        odds = np.exp(np.clip(log_odds @ self._replies.holds.T, -500, 500))
+        odds = np.exp(np.maximum(np.minimum(log_odds @ self._replies.holds.T, 500), -500))
         share = self._form_probabilities[leaves] / (odds @ self._of_form)
         probabilities: Floats = odds * share.take(self._replies.form, axis=1)
         return probabilities
@@ -276,8 +274,4 @@ class LearnedStates:
         return found
 
     def _slot_leaves(self, facts: Facts, rows: Ints, acts: Ints) -> Ints:
-        flat, row_starts = facts.ravel(), rows * facts.shape[1]
-        columns, act_starts = self._slot_columns.ravel(), acts * self._slot_columns.shape[1]
-        return self._slots.tree.leaves(
-            len(rows), lambda at, nodes: flat.take(row_starts.take(at) + columns.take(act_starts.take(at) + nodes))
-        )
+        return self._slots.tree.leaves(facts, rows, self._slot_columns, acts)

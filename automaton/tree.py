@@ -1,6 +1,6 @@
 """A decision tree over small counts. Its leaves are learned states."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,13 +32,23 @@ class Tree:
     thresholds: Ints  # (node,)
     children: Ints  # (node,) Where "no" leads. "Yes" leads to the node after that.
 
-    def leaves(self, examples: int, value: Callable[[Ints, Ints], Facts]) -> Ints:
-        """Each example's leaf. `value` gives, for some examples and the nodes that they are at, the fact asked for."""
-        leaves = np.zeros(examples, np.int64)
-        going = np.arange(examples if len(self.facts) > 1 else 0)
+    def leaves(self, facts: Facts, rows: Ints, columns: Ints, kinds: Ints) -> Ints:
+        """The leaf of each example, which is one of these `rows` of the facts.
+
+        `columns` is (kind, node): for each kind of example, the column of the fact that each node asks about.
+        """
+        if len(facts) == 1:
+            # A live decision would spend its time on NumPy's overheads, so every question is answered at once.
+            following = self.children + (facts[0].take(columns[kinds]) >= self.thresholds)
+            return np.array([_walk(one.data) for one in following], np.int64)
+        flat, by_kind = facts.ravel(), columns.ravel()
+        leaves = np.zeros(len(rows), np.int64)
+        going = np.arange(len(rows) if len(self.facts) > 1 else 0)
         nodes = leaves[going]
         while going.size:
-            nodes = self.children.take(nodes) + (value(going, nodes) >= self.thresholds.take(nodes))
+            asked = by_kind.take(kinds.take(going) * len(self.facts) + nodes)
+            answers = flat.take(rows.take(going) * facts.shape[1] + asked) >= self.thresholds.take(nodes)
+            nodes = self.children.take(nodes) + answers
             inner = self.facts.take(nodes) != LEAF
             if not inner.all():
                 leaves[going] = nodes
@@ -76,6 +86,14 @@ class Tree:
         return probabilities
 
 
+def _walk(following: Sequence[int]) -> int:
+    """The leaf, given the node that follows each. What follows a leaf does not come after it."""
+    node = 0
+    while following[node] > node:
+        node = following[node]
+    return node
+
+
 class _Node(NamedTuple):
     examples: Ints  # Sorted by label.
     labels: Ints  # (label here,)
@@ -104,7 +122,7 @@ def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth
         nodes[number] = None
         question = _best_question(node, n_log_n, growth) if len(nodes) < 2 * _MOST_LEAVES else None
         if question is None:
-            rows.append((LEAF, 0, 0))
+            rows.append((LEAF, 0, LEAF))
             leaves[node.examples] = number
         else:
             rows.append((asked[question], steps[question], len(nodes)))

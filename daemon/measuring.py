@@ -8,6 +8,7 @@ from apfsba.automaton.settings import DEFAULT_POLICIES
 from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement
 from apfsba.daemon.choice import best_policy, contenders, following
+from apfsba.daemon.options import SessionOptions
 from apfsba.evaluation.evidence import Evidence
 from apfsba.evaluation.simulated import Evaluation, evaluate
 from apfsba.figures import Result
@@ -58,6 +59,16 @@ def measure(
         if estimate:
             results = [one for one in results if (one.policy, one.users) != (policy, estimate.users)] + [estimate]
     return Measurement(policy, evidence.get(policy), listed, specs, size, results, compared, findings)
+
+
+def repeat(candidate: Candidate, parent: Version, options: SessionOptions, results: list[Result]) -> Measurement | None:
+    """The parent's measurement, where real outcomes alone taught it and none have come since."""
+    made = parent.provenance
+    unchanged = not candidate.taken and candidate.labels == made.labels and options.evaluation == made.evaluation
+    if not unchanged or options.policies or options.dialogues or not parse_spec(parent.policy).policy.from_outcomes:
+        return None
+    specs = list(dict.fromkeys([*made.policies, parent.policy]))
+    return Measurement(parent.policy, None, made.policies, specs, made.evaluation, results, None, made.outcomes)
 
 
 def serves_values(candidate: Candidate, policies: Sequence[str]) -> bool:

@@ -10,10 +10,10 @@ from sqlalchemy import Connection
 from apfsba.automaton.model import Model
 from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement, store
-from apfsba.daemon.measuring import Rival, measure, measure_rival
+from apfsba.daemon.measuring import Rival, measure, measure_rival, repeat
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.promotion import Verdict, judge, judge_by_outcomes
-from apfsba.daemon.simulating import simulate
+from apfsba.daemon.simulating import Simulation, simulate
 from apfsba.daemon.taking import take
 from apfsba.errors import InputError
 from apfsba.policies.manager import Manager
@@ -102,12 +102,19 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         start = models.load(database, connection, parent)
         earlier = _load_rivals(database, connection, at, parent, start)
         candidate = take(connection, start, new, parent)
+        known = results.of(connection, parent.id, "version")
 
     policies = options.policies or parent.policies
-    simulation = simulate(candidate, policies, options, [options.seed, at.head], progress)
-    candidate = simulation.candidate
-    measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress))
-    verdict, rivals = _verdict(candidate, measurement, earlier)
+    if repeated := repeat(candidate, parent, options, known):
+        simulation, measurement = Simulation(candidate), repeated
+    else:
+        simulation = simulate(candidate, policies, options, [options.seed, at.head], progress)
+        candidate = simulation.candidate
+        measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress))
+    if repeated and parent.id == at.active:
+        verdict, rivals = Verdict(True, False, f"nothing has changed since version {parent.id}"), list[Rival]()
+    else:
+        verdict, rivals = _verdict(candidate, measurement, earlier)
     if at.pinned:
         verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
 

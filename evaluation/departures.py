@@ -40,14 +40,12 @@ def departures(manager: Manager, top: int) -> list[Departure]:
         """Among the turns where the logs said the old form. Each is seen with its best reply of the new form."""
         prior = turns.situations.prior[similar] * (forms[:-1] == new)
         rows = describer.rows(turns.situations, similar, np.where(departs, chosen[similar], prior.argmax(axis=1)))
-        facts = [i for i, name in enumerate(describer.names) if not name.startswith("the reply holds")]
+        facts = np.flatnonzero(describer.is_fact)
         names = [describer.names[i] for i in facts]
         history = describer.learned.history
         share = departs.mean()
         growth = Growth(max(5, _CLEAR * len(departs) * share * (1 - share)), 0)
-        tree, leaves = grow(
-            rows[:, facts].astype(np.uint8), history.thresholds(names), departs.astype(np.int64), growth
-        )
+        tree, leaves = grow(rows[:, facts], history.thresholds(names), departs.astype(np.int64), growth)
         path = tree.path(int(np.bincount(leaves, departs).argmax()))[:_MOST_CONDITIONS]
         return [history.words(names[fact], step, reached).replace(OWN_SLOT, "its slot") for fact, step, reached in path]
 

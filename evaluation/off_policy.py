@@ -16,11 +16,12 @@ from apfsba.automaton.outcomes import Labelled
 from apfsba.evaluation.simulated import Estimate
 from apfsba.policies.manager import Manager
 from apfsba.policies.value import boosting
-from apfsba.policies.value.boosting import TRACE, Effort, Trees
+from apfsba.policies.value.boosting import Effort
 from apfsba.policies.value.critic import training_turns
 from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.situations import Describer
-from apfsba.policies.value.turns import Turns
+from apfsba.policies.value.trees import Trees
+from apfsba.policies.value.turns import TRACE, Turns
 
 _EFFORT = Effort(rounds=5, trees=20)
 _DISTRUST = 0.25  # The share of a critic's gain that is taken for flattery until held-out turns say otherwise.

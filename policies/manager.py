@@ -79,14 +79,19 @@ class Manager:
         if space.task.guards:
             parts = space.parts(states[options.owner])
             options = options.where(space.allowed(parts.attributes, parts.user, options.symbol))
-        return options if contexts is None else options.where(permitted(space, contexts, options))
+        if contexts is None or all(context.allowed is None for context in contexts):
+            return options
+        return options.where(permitted(space, contexts, options))
 
     def _supported(self, states: Ints, offered: Options, contexts: Sequence[Context] | None) -> Options:
         """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""
         scores = self.allowed(states, offered, contexts)
         if not self._support:
             return scores
-        kept = scores.where(self._support.holds(states, scores))
+        holds = self._support.holds(states, scores)
+        if holds.all():
+            return scores
+        kept = scores.where(holds)
         emptied = np.zeros(len(states), np.bool_)
         emptied[scores.owner] = True
         emptied[kept.owner] = False

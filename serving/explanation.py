@@ -12,7 +12,8 @@ from apfsba.automaton.learned import LearnedStates
 from apfsba.automaton.tree import Facts
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.policies.learned import LearnedAutomaton
-from apfsba.policies.value.policy import Influence, OutcomeValue, Worth
+from apfsba.policies.value.policy import OutcomeValue
+from apfsba.policies.value.reasons import Influence, Worth, reasons
 from apfsba.serving.live import Acts, LiveManager
 from apfsba.tasks.signal_tests import is_marker
 
@@ -91,8 +92,6 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
             learned, counts = _learned_state(model.learned, facts, said)
             real = [counts.get(symbol, 0) for symbol in scores]
         if learned and isinstance(manager.policy, OutcomeValue):
-            from apfsba.policies.value.reasons import reasons  # As the policy itself, it is loaded only when used.
-
             turns, worths, mattered = reasons(manager.policy.critic, states, past, context, said)
             learned = LearnedState(learned.conditions, turns, [])
             real = [worths[symbol].turns if symbol in worths else 0 for symbol in scores]

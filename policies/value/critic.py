@@ -11,12 +11,12 @@ from apfsba.automaton.arrays import Floats, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
 from apfsba.errors import InputError
-from apfsba.policies.value import boosting
-from apfsba.policies.value.boosting import Effort, Trees
 from apfsba.policies.value.situations import Describer, Situations, feature_names
+from apfsba.policies.value.trees import RegressionTree, Trees
 from apfsba.policies.value.turns import Turns
 
-_EFFORT = Effort(rounds=10, trees=30)
+_ROUNDS = 10
+_TREES = 30  # In each round.
 _MOST_TURNS = 40_000
 _MOST_FEATURES = 400
 _MOST_CANDIDATES = 12
@@ -24,7 +24,8 @@ _MOST_CANDIDATES = 12
 
 class StoredCritic(TypedDict):
     features: list[str]
-    trees: str
+    usual: list[int]  # Each feature's median.
+    trees: list[RegressionTree]
     base: float
     outcomes: list[tuple[int, int, int, int]]  # A learned state, a reply, its real turns, and those that ended well.
 
@@ -93,7 +94,8 @@ class Critic:
     def __init__(self, model: Model, stored: StoredCritic, caution: Caution) -> None:
         self.describer = Describer(model.space, model.learned, stored["features"])
         self.support = Support(self.describer, stored["outcomes"], caution)
-        self.values = Trees(stored["trees"], stored["base"])
+        self.values = Trees([RegressionTree(*tree) for tree in stored["trees"]], stored["base"])
+        self.usual = np.array(stored["usual"], np.uint8)
         self.training_choices: Ints | None = None  # (training turn,) Known only where it was just fitted.
 
     @staticmethod
@@ -120,7 +122,7 @@ def training_turns(model: Model) -> tuple[Describer, Turns]:
         turns = Turns.of(everything, _latest(model.labelled())) if model.labelled else None
         if turns is None:
             raise InputError("the policy value learns from `success` labels, and this version's dialogues have none")
-        varied = np.minimum(turns.rows, 1).var(axis=0) + 1e-3 * np.minimum(turns.rows.var(axis=0), 250)
+        varied = np.count_nonzero(turns.rows != np.median(turns.rows, axis=0).astype(np.uint8), axis=0).astype(float)
         varied[-2:] = np.inf
         kept = np.sort(np.argsort(-varied, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(varied))])
         describer = Describer(model.space, model.learned, [names[i] for i in kept])
@@ -136,6 +138,8 @@ def _latest(labelled: Labelled) -> Labelled:
 
 def _fit(model: Model, caution: Caution) -> tuple[StoredCritic, Ints]:
     """The critic, and its choice at each training turn."""
+    from apfsba.policies.value import boosting  # LightGBM is slow to import, and serving does without it.
+
     describer, turns = training_turns(model)
     known = turns.said >= 0
     pairs = list(zip(turns.situations.leaves[known].tolist(), turns.said[known].tolist(), strict=True))
@@ -154,5 +158,14 @@ def _fit(model: Model, caution: Caution) -> tuple[StoredCritic, Ints]:
         places[stranded] = len(candidates.owners) + np.arange(len(stranded))
         return values[places]
 
-    trees = boosting.iterate(turns, turns.rewards(model.space.task.turn_cost), rows, choose, _EFFORT)
-    return {"features": describer.names, "trees": trees.text, "base": trees.base, "outcomes": outcomes}, replies[places]
+    trees = boosting.iterate(
+        turns, turns.rewards(model.space.task.turn_cost), rows, choose, boosting.Effort(_ROUNDS, _TREES)
+    )
+    stored: StoredCritic = {
+        "features": describer.names,
+        "usual": np.median(turns.rows, axis=0).astype(np.int64).tolist(),
+        "trees": trees.trees,
+        "base": trees.base,
+        "outcomes": outcomes,
+    }
+    return stored, replies[places]

@@ -1,30 +1,13 @@
 """The policy `value`: among the replies that real dialogues support, the one that is worth most."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import ClassVar
 
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.corpus.context import Context
 from apfsba.policies.policy import Parameter, Policy
-
-
-@dataclass(frozen=True)
-class Worth:
-    """A reply's value, and its real turns at the learned state."""
-
-    value: float
-    turns: int
-    successes: int
-
-
-@dataclass(frozen=True)
-class Influence:
-    """What one fact adds to the chosen reply's lead over the next best."""
-
-    fact: str
-    effect: float
+from apfsba.policies.value.critic import Caution, Critic
 
 
 class OutcomeValue(Policy):
@@ -40,8 +23,6 @@ class OutcomeValue(Policy):
     }
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
-        from apfsba.policies.value.critic import Caution, Critic  # LightGBM is slow to import.
-
         super().__init__(model, values)
         self.critic = Critic.of(model, Caution.of(values))
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from apfsba.automaton.arrays import Flags, Floats, Ints
 from apfsba.automaton.learned import LearnedStates, kind_of
@@ -13,9 +12,6 @@ from apfsba.automaton.tree import Facts
 from apfsba.corpus.acts import split_act
 from apfsba.corpus.context import Context
 from apfsba.policies.allowed import AllowedSymbols
-
-Rows = NDArray[np.float32]
-"""(reply in a situation, feature)"""
 
 REPEATS = "times in a row that this reply was just said"
 ANY_REPEATS = "times in a row that the latest reply was said"
@@ -61,6 +57,7 @@ class Describer:
         self._general = np.array([history.columns[name] for name in names if name in general], np.int64)
         self._own = learned.own_columns([name for name in names if name in own], _OWN_ACTS)  # (reply + 1, act, fact)
         identities = names[len(self._general) + self._own.shape[2] : -2]
+        self.is_fact = np.isin(names, identities, invert=True)  # (feature,) Whether it is about the situation.
         self._identities = np.zeros((len(learned.symbols) + 1, len(identities)), np.uint8)  # The last is no reply's.
         for row, symbol in zip(self._identities, learned.symbols.tolist(), strict=False):
             acts = map(split_act, space.alphabet.acts(symbol))
@@ -75,11 +72,11 @@ class Describer:
         facts = self.learned.history.facts(states, past, contexts)
         leaves = self.learned.locate(facts)
         prior = self.learned.probabilities(facts, leaves) + _LEAST_PRIOR
-        listed = np.zeros(len(states), np.bool_)
-        blind = ~listed
-        if contexts is not None:
-            blind[:] = [context.allowed is None and not context.signals for context in contexts]
-            listed[:] = [context.allowed is not None for context in contexts]
+        if contexts is None:
+            listed, blind = np.zeros(len(states), np.bool_), np.ones(len(states), np.bool_)
+        else:
+            listed = np.array([context.allowed is not None for context in contexts])
+            blind = np.array([context.allowed is None and not context.signals for context in contexts])
             prior *= self._allowed.masks(contexts)
         prior /= np.maximum(prior.sum(axis=1, keepdims=True), _LEAST_PRIOR)
         said = self._space.ends(past[:, -2 : -2 - 2 * _RUN : -2])[1]  # (situation, turn) The latest first.
@@ -87,15 +84,16 @@ class Describer:
         repeats = (said == said[:, :1]).cumprod(axis=1).sum(axis=1)
         return Situations(facts, leaves, prior, listed, blind, latest, repeats)
 
-    def rows(self, situations: Situations, owners: Ints, replies: Ints) -> Rows:
+    def rows(self, situations: Situations, owners: Ints, replies: Ints) -> Facts:
+        """(reply, feature) `owners` gives each reply's situation."""
         facts = situations.facts
         own = facts.ravel().take(self._own[replies] + (owners * facts.shape[1])[:, None, None])
         repeats = situations.repeats[owners, None]
         columns = [
             facts.take(self._general, axis=1)[owners],
-            own.min(axis=1),
+            own.min(axis=1) if own.shape[1] > 1 else own[:, 0],
             self._identities[replies],
             repeats,
             repeats * (situations.latest[owners] == replies)[:, None],
         ]
-        return np.concatenate(columns, axis=1, dtype=np.float32, casting="unsafe")
+        return np.concatenate(columns, axis=1, dtype=np.uint8, casting="unsafe")

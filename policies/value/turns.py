@@ -9,7 +9,11 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Flags, Floats, Ints
 from apfsba.automaton.dialogues import Step
 from apfsba.automaton.outcomes import Labelled
-from apfsba.policies.value.situations import Describer, Rows, Situations
+from apfsba.automaton.tree import Facts
+from apfsba.policies.value.situations import Describer, Situations
+
+TRACE = 0.5
+"""λ: how far a return trusts what really followed, against the fitted value of the next turn."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Turns:
     logged_probability: Floats  # With which it was chosen, or NaN if the logs do not say.
     success: Floats  # Its dialogue's.
     exchanges: Floats  # From this turn to the manager's next one, or to the end.
-    rows: Rows  # Of the reply that was said.
+    rows: Facts  # Of the reply that was said.
 
     @staticmethod
     def of(describer: Describer, labelled: Labelled) -> "Turns | None":

@@ -27,7 +27,9 @@ def test_a_tree_finds_the_facts_that_matter_and_ignores_noise():
     tree, leaves = grow(facts, [(1, 2, 3)] * 20, labels, Growth(5, 0.5))
     assert tree.path(int(leaves[labels == 2][0])) == [(3, 2, True), (11, 1, True)]
     assert len(set(leaves)) == 3
-    assert (tree.leaves(len(facts), lambda rows, nodes: facts[rows, tree.facts[nodes]]) == leaves).all()
+    rows = np.arange(len(facts))
+    assert (tree.leaves(facts, rows, tree.facts[None], 0 * rows) == leaves).all()
+    assert [tree.leaves(row[None], rows[:1], tree.facts[None], rows[:1])[0] for row in facts[:50]] == [*leaves[:50]]
 
 
 def test_every_story_is_reproduced_though_only_its_beginning_tells_it_apart():
