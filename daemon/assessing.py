@@ -24,7 +24,7 @@ _LEAST_TRIED = 10  # Held-out turns that did, against the logs' habit, what the 
 _LEAD = 0.002  # Over the automaton, which is simpler to audit.
 _Z = 1.645  # A one-sided 95% bound.
 _LOSS = 0.03  # Against the logs, which the bound must rule out.
-_WIDEST = 0.3  # Of an interval that is still worth giving.
+_WIDEST = 0.4  # Of an interval that is still worth giving.
 
 
 class Choice(NamedTuple):

@@ -19,15 +19,15 @@ from apfsba.policies.value import boosting
 from apfsba.policies.value.boosting import Effort
 from apfsba.policies.value.critic import training_turns
 from apfsba.policies.value.policy import OutcomeValue
-from apfsba.policies.value.situations import Describer
 from apfsba.policies.value.trees import Trees
 from apfsba.policies.value.turns import TRACE, Turns
 
 _EFFORT = Effort(rounds=5, trees=20)
-_DISTRUST = 0.25  # The share of a critic's gain that is taken for flattery until held-out turns say otherwise.
+_DISTRUST = 0.25  # The share of a critic's doubtful gain that is taken for flattery until held-out turns say otherwise.
 _SPREAD = 0.5  # How far off that share may be.
 _LEAST_SPREAD = 0.03  # How far off a critic may be for each departure, in standard deviations of the outcome.
-_HIDDEN = 0.4  # How far off a gain may be, as a share of it, where the logs hold nothing but acts.
+_NOISE = 2.0  # Standard errors.
+_HIDDEN = 0.25  # How far off a gain may be, as a share of it, where the logs hold nothing but acts.
 _FOLDS = 3
 _INFORMATIVE = 3.0  # Standard errors.
 
@@ -75,7 +75,7 @@ class OffPolicy:
             return [_NO_GAIN] * len(managers)
         values = self.objective(managers[0])
         rewards = turns.rewards(self._model.space.task.turn_cost)
-        return [_gain(self.describer, values, turns, self.choices(one, turns), rewards) for one in managers]
+        return [self._gain(values, turns, self.choices(one, turns), rewards) for one in managers]
 
     def lead(self, held_out: Labelled, manager: Manager, rival: Manager) -> float:
         own, other = self.gains(held_out, manager, rival)
@@ -88,9 +88,7 @@ class OffPolicy:
             return [_NO_GAIN] * 2
         chosen = self.choices(manager, turns)
         parts = (self.training.rewards(0), turns.rewards(0)), (self.training.exchanges, turns.exchanges)
-        return [
-            _gain(self.describer, self.values(manager, fitted), turns, chosen, rewards) for fitted, rewards in parts
-        ]
+        return [self._gain(self.values(manager, fitted), turns, chosen, rewards) for fitted, rewards in parts]
 
     def informative(self) -> bool:
         """Whether what was said predicts the labels, in dialogues that the prediction did not learn from."""
@@ -105,42 +103,46 @@ class OffPolicy:
             return False
         return bool(np.corrcoef(predicted, success)[0, 1] * math.sqrt(len(success)) > _INFORMATIVE)
 
+    def _gain(self, values: Trees, held_out: Turns, chosen: Ints, rewards: Floats) -> Gain:
+        everywhere = np.arange(len(held_out))
+        logged = values(held_out.rows)
+        own = values(self.describer.rows(held_out.situations, everywhere, chosen))
+        surprise = held_out.returns(rewards, logged, own, TRACE) - logged
+
+        def by_dialogue(amounts: Floats) -> Floats:
+            return np.add.reduceat(amounts, np.flatnonzero(np.roll(held_out.last, 1)))
+
+        promised = by_dialogue(own - logged)
+        agrees = chosen == held_out.said
+        departures = float(by_dialogue(1.0 * ~agrees).mean())
+        unusual = agrees - _propensity(held_out, chosen, agrees)
+        tried = float(unusual @ agrees)
+        doubtful = float(promised.mean())  # The part of the gain that the training dialogues' noise could have made.
+        measured = None
+        if tried > 0:
+            slope = unusual @ surprise / tried
+            noise = np.square(by_dialogue(unusual * (surprise - slope * agrees))).sum() / tried**2
+            # A few turns can agree with each other by chance, so they count no more than the turns' usual noise allows.
+            measured = Estimate(departures * slope, departures**2 * max(noise, surprise.var() / tried))
+            noise_in_training = _NOISE * math.sqrt(measured.variance * len(held_out) / len(self.training))
+            doubtful = float(np.clip(doubtful, -noise_in_training, noise_in_training))
+        spread = _SPREAD * abs(doubtful) + _LEAST_SPREAD * by_dialogue(rewards).std() * math.sqrt(departures)
+        error = Estimate(-_DISTRUST * doubtful, spread**2)
+        if measured:
+            error = _combined(error, measured)
+        # If the logged system acted on what the logs do not show, held-out turns mislead just as the training turns do.
+        unrecorded = held_out.situations.blind & np.isnan(held_out.logged_probability)
+        hidden = _HIDDEN * by_dialogue((own - logged) * unrecorded).mean()
+        variance = error.variance + promised.var() / len(promised) + hidden**2
+        total = Estimate(float(promised.mean() + error.value), float(variance))
+        return Gain(total, tried, departures)
+
     def _training_choices(self, manager: Manager) -> Ints:
         if isinstance(manager.policy, OutcomeValue) and manager.policy.critic.training_choices is not None:
             return manager.policy.critic.training_choices
         if self._latest is None or self._latest[0] is not manager:
             self._latest = manager, self.choices(manager, self.training)
         return self._latest[1]
-
-
-def _gain(describer: Describer, values: Trees, held_out: Turns, chosen: Ints, rewards: Floats) -> Gain:
-    everywhere = np.arange(len(held_out))
-    logged = values(held_out.rows)
-    own = values(describer.rows(held_out.situations, everywhere, chosen))
-    surprise = held_out.returns(rewards, logged, own, TRACE) - logged
-
-    def by_dialogue(amounts: Floats) -> Floats:
-        return np.add.reduceat(amounts, np.flatnonzero(np.roll(held_out.last, 1)))
-
-    promised = by_dialogue(own - logged)
-    agrees = chosen == held_out.said
-    departures = float(by_dialogue(1.0 * ~agrees).mean())
-    unusual = agrees - _propensity(held_out, chosen, agrees)
-    tried = float(unusual @ agrees)
-    spread = _SPREAD * abs(promised.mean()) + _LEAST_SPREAD * by_dialogue(rewards).std() * math.sqrt(departures)
-    error = Estimate(-_DISTRUST * promised.mean(), spread**2)
-    if tried > 0:
-        slope = unusual @ surprise / tried
-        noise = np.square(by_dialogue(unusual * (surprise - slope * agrees))).sum() / tried**2
-        # A few turns can agree with each other by luck, so they count no more than the turns' usual noise allows.
-        noise = max(noise, surprise.var() / tried)
-        error = _combined(error, Estimate(departures * slope, departures**2 * noise))
-    # If the logged system acted on what the logs do not show, held-out turns mislead just as the training turns do.
-    unrecorded = held_out.situations.blind & np.isnan(held_out.logged_probability)
-    hidden = _HIDDEN * by_dialogue((own - logged) * unrecorded).mean()
-    variance = error.variance + promised.var() / len(promised) + hidden**2
-    total = Estimate(float(promised.mean() + error.value), float(variance))
-    return Gain(total, tried, departures)
 
 
 def _propensity(turns: Turns, chosen: Ints, agrees: Flags) -> Floats:

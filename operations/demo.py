@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from apfsba.automaton.settings import Settings
+from apfsba.corpus.dialogue import from_record
 from apfsba.daemon import ingestion
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.runner import Daemon
@@ -11,20 +12,21 @@ from apfsba.daemon.schedule import parse_schedule
 from apfsba.errors import InputError
 from apfsba.operations import control, init
 from apfsba.progress import Progress
-from apfsba.simulation.synthetic import generate
+from apfsba.simulation.synthetic import generate_labelled
 from apfsba.storage import dialogues
 from apfsba.storage.database import Database
 from apfsba.tasks.file import load_task
 
 _SOURCE = "the demo's synthetic calls"
-_FIRST = ["train"] * 110 + ["validation", "test"] * 300
-_SESSIONS, _ARRIVING = 3, 380
+_FIRST = ["train"] * 60 + ["validation", "test"] * 300
+_SESSIONS, _ARRIVING = 3, 600
 
 
 def prepare(path: Path, progress: Progress) -> Database:
     """The demo's database, made if need be. Anyone else's is left alone."""
     if not path.exists():
-        generated = (replace(one, role=role) for one, role in zip(generate(len(_FIRST)), _FIRST, strict=True))
+        logs = map(from_record, generate_labelled(len(_FIRST), 0))
+        generated = (replace(one, role=role) for one, role in zip(logs, _FIRST, strict=True))
         init.init(path, generated, load_task("bus"), Settings(), source=_SOURCE, progress=progress)
     database = Database(path)
     with database.read() as connection:
@@ -35,7 +37,7 @@ def prepare(path: Path, progress: Progress) -> Database:
 
 def run_sessions(database: Database) -> None:
     def arrive() -> None:
-        generated = generate(_ARRIVING, seed=control.status(database).head)
+        generated = map(from_record, generate_labelled(_ARRIVING, control.status(database).head))
         ingestion.ingest(database, (replace(one, role="train") for one in generated), _SOURCE)
 
     Daemon(database, SessionOptions(dialogues=10_000), _SESSIONS, arrive).run(parse_schedule("1s"))

@@ -1,4 +1,4 @@
-"""The dialogue manager: a policy, held to what the logs support, to what is allowed, and to the task's hang-ups and fallback.
+"""The dialogue manager: a policy, held to the logs, to what is allowed, and to the task's hang-ups and fallback.
 
 The simulator and the server both decide through this class, and through nothing else.
 """

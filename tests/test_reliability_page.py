@@ -16,7 +16,7 @@ PAGE = (TESTS.parent / "docs" / "reliability.md").read_text("utf-8")
 def test_each_promise_names_a_test():
     named = re.findall(r"`(test_\w+\.py)::(\w+)`", PAGE)
     assert len(named) > 20
-    assert [name for file, name in named if name not in (TESTS / file).read_text("utf-8")] == []
+    assert [name for file, name in named if name not in next(TESTS.rglob(file)).read_text("utf-8")] == []
 
 
 def test_the_commands_run_in_turn_and_the_backup_restores(cli):

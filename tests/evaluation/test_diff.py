@@ -72,7 +72,9 @@ def test_versions_of_two_tasks_are_not_compared(db, cli):
     with Database(db).write() as connection:
         first = versions.get(connection, 1)
         model = Model.of(first.settings, calls, calls)
-        models.save(connection, model, "mp", first, "retask", simulated=0, provenance={}, users=first.users)
+        models.save(
+            connection, model, "mp", first, "retask", simulated=0, provenance=first.provenance, users=first.users
+        )
     result = cli.json("diff", 1, 2)
     assert (result["same_task"], result["change"], result["decisions"]) == (False, None, None)
     assert "different tasks" in cli("diff", 1, 2)

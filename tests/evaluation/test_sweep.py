@@ -115,10 +115,23 @@ if "--process-name" in sys.orig_argv:
 """
 
 
+def _heed_ctrl_c():
+    """A suite that runs in the background inherits an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_while_workers_start_prints_no_traceback(db, cli, tmp_path):
     Path("sitecustomize.py").write_text(SLOW_START)
     path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
-    process = cli.start("sweep", *SMALL, "--jobs", 2, env=os.environ | {"PYTHONPATH": path}, start_new_session=True)
+    process = cli.start(
+        "sweep",
+        *SMALL,
+        "--jobs",
+        2,
+        env=os.environ | {"PYTHONPATH": path},
+        start_new_session=True,
+        preexec_fn=_heed_ctrl_c,
+    )
     eventually(lambda: Path("starting").exists() or process.poll() is not None)
     os.killpg(process.pid, signal.SIGINT)  # As a terminal does.
     Path("pressed").touch()
@@ -168,7 +181,7 @@ def test_cells_that_decide_alike_are_simulated_once(db, monkeypatch):
     _, found = cells.measure(cells.Job(Snapshot.of(model), row, 200, 0))
     assert simulated == row[::2]
     for cell in row:
-        assert found[cell]["adl"] == evaluate(Manager(model, cell), Users.training(model), 200, 0).adl.value
+        assert found[cell].adl == evaluate(Manager(model, cell), Users.training(model), 200, 0).adl.value
 
 
 def test_the_heat_map_fits_80_columns_and_marks_the_best(db, cli):

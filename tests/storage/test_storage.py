@@ -48,7 +48,11 @@ def test_a_stored_version_loads_back_equal(lasting, first, later, kept):
     with lasting.write() as connection:
         for model in line:
             kind = "session" if stored[-1] else "rebuild"
-            stored.append(models.save(connection, model, "mp", stored[-1], kind, simulated=0, provenance={}, users={}))
+            stored.append(
+                models.save(
+                    connection, model, "mp", stored[-1], kind, simulated=0, provenance=stored[0].provenance, users={}
+                )
+            )
     with lasting.read() as connection:
         for version, model in zip(stored[1:], line, strict=True):
             rows.require_sound(connection, version)
