@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from apfsba.evaluation.off_policy import OffPolicy
 
 _LEAST_TRAINING = 20  # Labelled dialogues.
+_LEAST_TO_ESTIMATE = 150
 _LEAST_HELD_OUT = 30
 _LEAST_TRIED = 10  # Held-out turns that did, against the logs' habit, what the manager would.
 _LEAD = 0.002  # Over the automaton, which is simpler to audit.
@@ -40,6 +41,7 @@ class Assessor:
         self._success = np.concatenate([one.success for one in (training, *held_out)], dtype=np.float64)
         self._lengths = np.concatenate([one.dialogues.lengths() for one in (training, *held_out)], dtype=np.float64)
         self._choices: dict[tuple[str, ...], Choice] = {}
+        self._training = len(training.success)
         self.dialogues = len(self._success)
 
     @staticmethod
@@ -108,6 +110,8 @@ class Assessor:
         test = self._held_out("test")
         if test is None:
             return None, findings(f"fewer than {_LEAST_HELD_OUT} test dialogues have a label")
+        if self._training < _LEAST_TO_ESTIMATE:
+            return None, findings(f"fewer than {_LEAST_TO_ESTIMATE} training dialogues have a label")
         success, exchanges = self._off_policy.gains_in_parts(test, manager)
         if success.departures > 0.5 and success.tried < _LEAST_TRIED:
             return None, findings("the manager often departs from the logs, and they hardly ever try what it says")

@@ -23,8 +23,8 @@ from apfsba.policies.value.trees import Trees
 from apfsba.policies.value.turns import TRACE, Turns
 
 _EFFORT = Effort(rounds=5, trees=20)
-_DISTRUST = 0.25  # The share of a critic's doubtful gain that is taken for flattery until held-out turns say otherwise.
-_SPREAD = 0.5  # How far off that share may be.
+_DISTRUST = 0.25  # The share of a critic's doubtful gain that a choice between managers takes for flattery.
+_SPREAD = 0.7  # How far off a doubtful gain may be, as a share of it.
 _LEAST_SPREAD = 0.03  # How far off a critic may be for each departure, in standard deviations of the outcome.
 _NOISE = 2.0  # Standard errors.
 _HIDDEN = 0.25  # How far off a gain may be, as a share of it, where the logs hold nothing but acts.
@@ -75,7 +75,7 @@ class OffPolicy:
             return [_NO_GAIN] * len(managers)
         values = self.objective(managers[0])
         rewards = turns.rewards(self._model.space.task.turn_cost)
-        return [self._gain(values, turns, self.choices(one, turns), rewards) for one in managers]
+        return [self._gain(values, turns, self.choices(one, turns), rewards, _DISTRUST) for one in managers]
 
     def lead(self, held_out: Labelled, manager: Manager, rival: Manager) -> float:
         own, other = self.gains(held_out, manager, rival)
@@ -103,7 +103,7 @@ class OffPolicy:
             return False
         return bool(np.corrcoef(predicted, success)[0, 1] * math.sqrt(len(success)) > _INFORMATIVE)
 
-    def _gain(self, values: Trees, held_out: Turns, chosen: Ints, rewards: Floats) -> Gain:
+    def _gain(self, values: Trees, held_out: Turns, chosen: Ints, rewards: Floats, distrust: float = 0) -> Gain:
         everywhere = np.arange(len(held_out))
         logged = values(held_out.rows)
         own = values(self.describer.rows(held_out.situations, everywhere, chosen))
@@ -127,7 +127,7 @@ class OffPolicy:
             noise_in_training = _NOISE * math.sqrt(measured.variance * len(held_out) / len(self.training))
             doubtful = float(np.clip(doubtful, -noise_in_training, noise_in_training))
         spread = _SPREAD * abs(doubtful) + _LEAST_SPREAD * by_dialogue(rewards).std() * math.sqrt(departures)
-        error = Estimate(-_DISTRUST * doubtful, spread**2)
+        error = Estimate(-distrust * doubtful, spread**2)
         if measured:
             error = _combined(error, measured)
         # If the logged system acted on what the logs do not show, held-out turns mislead just as the training turns do.

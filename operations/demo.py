@@ -18,8 +18,8 @@ from apfsba.storage.database import Database
 from apfsba.tasks.file import load_task
 
 _SOURCE = "the demo's synthetic calls"
-_FIRST = ["train"] * 60 + ["validation", "test"] * 300
-_SESSIONS, _ARRIVING = 3, 600
+_FIRST = ["train"] * 250 + ["validation", "test"] * 300
+_SESSIONS, _ARRIVING = 3, 500
 
 
 def prepare(path: Path, progress: Progress) -> Database:
@@ -27,7 +27,15 @@ def prepare(path: Path, progress: Progress) -> Database:
     if not path.exists():
         logs = map(from_record, generate_labelled(len(_FIRST), 0))
         generated = (replace(one, role=role) for one, role in zip(logs, _FIRST, strict=True))
-        init.init(path, generated, load_task("bus"), Settings(), source=_SOURCE, progress=progress)
+        init.init(
+            path,
+            generated,
+            load_task("bus"),
+            Settings(),
+            SessionOptions(evaluation=2_000),
+            source=_SOURCE,
+            progress=progress,
+        )
     database = Database(path)
     with database.read() as connection:
         if dialogues.first_source(connection) != _SOURCE:
@@ -40,4 +48,4 @@ def run_sessions(database: Database) -> None:
         generated = map(from_record, generate_labelled(_ARRIVING, control.status(database).head))
         ingestion.ingest(database, (replace(one, role="train") for one in generated), _SOURCE)
 
-    Daemon(database, SessionOptions(dialogues=10_000), _SESSIONS, arrive).run(parse_schedule("1s"))
+    Daemon(database, SessionOptions(dialogues=10_000, evaluation=2_000), _SESSIONS, arrive).run(parse_schedule("1s"))

@@ -82,4 +82,4 @@ def _stated(describer: Describer, feature: int, amount: int, rivals: int) -> str
         text = f"{name} is {' and '.join(bounds) or 'known'}"
     else:
         text = history.words(name, max(amount, 1), amount > 0)
-    return text.replace(OWN_SLOT, f"{whose} slot")
+    return text.replace(f"_{OWN_SLOT}", f"_({whose} slot)").replace(OWN_SLOT, f"{whose} slot")
