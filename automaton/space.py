@@ -1,5 +1,6 @@
 """The states and edges that one task gives rise to, numbered as they are met."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,9 +10,9 @@ from apfsba import limits
 from apfsba.automaton.alphabet import END, SILENCE, Alphabet
 from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
 from apfsba.automaton.index import Index
-from apfsba.corpus.acts import Symbol, split_act
+from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
-from apfsba.corpus.meanings import confirms
+from apfsba.corpus.meanings import confirms, denies
 from apfsba.errors import InputError
 from apfsba.tasks.signal_tests import SignalTest
 from apfsba.tasks.task import Condition, Patterns, Task, bits, marked
@@ -82,7 +83,8 @@ class Space:
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
         self.imposed = self.matcher(task.backend, SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
-        self.confirms = Derived(self.alphabet.symbols, _confirms, np.bool_)
+        self.confirms = Derived(self.alphabet.symbols, partial(_means, confirms), np.bool_)
+        self.denies = Derived(self.alphabet.symbols, partial(_means, denies), np.bool_)
         self._guards = [
             (
                 self.matcher(guard.acts, SYSTEM),
@@ -205,8 +207,8 @@ def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bo
     return symbol[0] == speaker and patterns.match(symbol[1])
 
 
-def _confirms(symbol: tuple[int, Symbol]) -> bool:
-    return any(confirms(split_act(act)) for act in symbol[1])
+def _means(meaning: Callable[[Act], bool], symbol: tuple[int, Symbol]) -> bool:
+    return any(meaning(split_act(act)) for act in symbol[1])
 
 
 def _unmarked(tests: frozenset[SignalTest], symbol: tuple[int, Symbol]) -> bool:

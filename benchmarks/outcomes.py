@@ -13,7 +13,7 @@ from apfsba.simulation.synthetic import converse_labelled, generate_labelled
 from apfsba.storage.database import Database
 from apfsba.tasks.file import load_task
 
-LOGGED, CALLERS, FIRST_SEED = 2_000, 1_500, 100
+LOGGED, CALLERS, FIRST_SEED = 2_000, 1_500, 300
 
 
 def true_success(path: Path, seed: int) -> float:

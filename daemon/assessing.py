@@ -25,6 +25,7 @@ _LEAST_TRIED = 10  # Held-out turns that did, against the logs' habit, what the 
 _LEAD = 0.002  # Over the automaton, which is simpler to audit.
 _Z = 1.645  # A one-sided 95% bound.
 _LOSS = 0.03  # Against the logs, which the bound must rule out.
+_MOST_BLIND = 1.5  # Departures in a dialogue, where the logs hold nothing but acts.
 _WIDEST = 0.4  # Of an interval that is still worth giving.
 
 
@@ -115,6 +116,8 @@ class Assessor:
         success, exchanges = self._off_policy.gains_in_parts(test, manager)
         if success.departures > 0.5 and success.tried < _LEAST_TRIED:
             return None, findings("the manager often departs from the logs, and they hardly ever try what it says")
+        if success.blind_departures > _MOST_BLIND:
+            return None, findings("the logged replies often depend on something that the logs do not hold")
         tc = _plus(self._success, success.estimate, 1)
         adl = _plus(self._lengths, exchanges.estimate, 2)
         low, high = tc.interval()

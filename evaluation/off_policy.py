@@ -27,7 +27,7 @@ _DISTRUST = 0.25  # The share of a critic's doubtful gain that a choice between 
 _SPREAD = 0.7  # How far off a doubtful gain may be, as a share of it.
 _LEAST_SPREAD = 0.03  # How far off a critic may be for each departure, in standard deviations of the outcome.
 _NOISE = 2.0  # Standard errors.
-_HIDDEN = 0.25  # How far off a gain may be, as a share of it, where the logs hold nothing but acts.
+_HIDDEN = 0.25  # How far off a difference in value may be, as a share of it, where the logs hold nothing but acts.
 _FOLDS = 3
 _INFORMATIVE = 3.0  # Standard errors.
 
@@ -38,9 +38,10 @@ class Gain(NamedTuple):
     estimate: Estimate
     tried: float  # Held-out turns that said what the manager would, weighted by how unusual that was for the logs.
     departures: float  # For each dialogue: the turns at which the manager would not have said what the logs did.
+    blind_departures: float  # Those of them at which the logs hold nothing but acts.
 
 
-_NO_GAIN = Gain(Estimate(0, 0), 0, 0)
+_NO_GAIN = Gain(Estimate(0, 0), 0, 0, 0)
 
 
 class OffPolicy:
@@ -132,10 +133,10 @@ class OffPolicy:
             error = _combined(error, measured)
         # If the logged system acted on what the logs do not show, held-out turns mislead just as the training turns do.
         unrecorded = held_out.situations.blind & np.isnan(held_out.logged_probability)
-        hidden = _HIDDEN * by_dialogue((own - logged) * unrecorded).mean()
+        hidden = _HIDDEN * by_dialogue(np.abs(own - logged) * unrecorded).mean()
         variance = error.variance + promised.var() / len(promised) + hidden**2
         total = Estimate(float(promised.mean() + error.value), float(variance))
-        return Gain(total, tried, departures)
+        return Gain(total, tried, departures, float(by_dialogue(1.0 * (unrecorded & ~agrees)).mean()))
 
     def _training_choices(self, manager: Manager) -> Ints:
         if isinstance(manager.policy, OutcomeValue) and manager.policy.critic.training_choices is not None:

@@ -114,7 +114,7 @@ class Manager:
     def _ranked(self, states: Ints, scores: Options) -> Options:
         """Simulation ranks only the replies that real turns cannot separate.
 
-        It never drops a confirmation, since simulated users have no values to be misheard.
+        It drops a confirmation only after a "no", since simulated users have no values to be misheard.
         """
         if not self.model.failed.simulated.size:
             return scores
@@ -125,7 +125,9 @@ class Manager:
         keep = np.ones(len(scores.owner), np.bool_)
         rivals = scores.where(close)
         rates = PassRates.of(self.model.manager, self.model.failed, states[rivals.owner], rivals.symbol)
-        keep[close] = ~rates.outranked(rivals, self.model.settings.margin, self.model.space.confirms[rivals.symbol])
+        space = self.model.space
+        spared = space.confirms[rivals.symbol] & ~space.denies[space.parts(states[rivals.owner]).user]
+        keep[close] = ~rates.outranked(rivals, self.model.settings.margin, spared)
         return scores.where(keep)
 
     def _last_resort(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Ints:

@@ -63,7 +63,15 @@ def run_page(page, *replacements):
 
 def test_every_page_with_commands_is_run_here():
     commands = {page.name for page in PAGES if re.search(r"^\s*apfsba ", "".join(blocks(page, "sh")), re.MULTILINE)}
-    assert commands == {"README.md", "your-logs.md", "serving.md", "results.md", "unseen-callers.md", "reliability.md"}
+    assert commands == {
+        "README.md",
+        "your-logs.md",
+        "serving.md",
+        "results.md",
+        "unseen-callers.md",
+        "reliability.md",
+        "outcomes.md",
+    }
 
 
 def test_the_readme():
@@ -72,6 +80,10 @@ def test_the_readme():
 
 def test_the_walk_through():
     assert "600 duplicates" in run_page("docs/your-logs.md")
+
+
+def test_learning_from_outcomes():
+    assert "departs from the logs" in run_page("docs/outcomes.md")
 
 
 def test_serving(db, capsys):

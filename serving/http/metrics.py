@@ -38,7 +38,9 @@ class Metrics(Collector):
         yield _counter("apfsba_posted_dialogues", "Dialogues that were accepted.", "outcome", self.posted)
         yield GaugeMetricFamily("apfsba_waiting_dialogues", "Dialogues queued for the next session.", waiting)
         yield GaugeMetricFamily("apfsba_active_version", "The version that answers by default.", version.id)
-        tc = GaugeMetricFamily("apfsba_active_tc", "That version's simulated task completion.", labels=["users"])
+        tc = GaugeMetricFamily(
+            "apfsba_active_tc", "That version's simulated or estimated task completion.", labels=["users"]
+        )
         for users, value in {result.users: result.figures.tc for result in measured}.items():
             tc.add_metric([users], value)
         yield tc
