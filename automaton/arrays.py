@@ -79,6 +79,8 @@ class Options(NamedTuple):
     def best(self) -> "Options":
         """Each owner's entry of highest value. Of those equal but for rounding, the first wins."""
         tied = (self.value >= self.tops() - 1e-12).nonzero()[0]
+        if tied.size == 1:
+            return self.where(tied)
         return self.where(tied[run_starts(self.owner[tied])])
 
     def certainly(self) -> "Options":

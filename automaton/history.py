@@ -156,8 +156,9 @@ class History:
         if name in self.signals.cuts:
             return self.signals.words(name, threshold, reached)
         counts_things = name.startswith(_COUNTED)
-        if threshold == 1 and not counts_things:
-            return f"{name}: {'yes' if reached else 'no'}"
+        if threshold == 1:
+            yes, no = ("some", "none") if counts_things else ("yes", "no")
+            return f"{name}: {yes if reached else no}"
         amount = f"{threshold} or more" if reached else f"fewer than {threshold}"
         return f"{name}: {amount}" if counts_things else f"{name}: {amount} times"
 
@@ -195,7 +196,7 @@ class History:
 
     def _exchange_ids(self, edges: Ints) -> Ints:
         ids: Ints = self._exchange_of.reserve(len(self._space.edges)).take(edges)
-        if ids.size and ids.min() < 0:
+        if np.count_nonzero(ids < 0):
             new = distinct(edges[ids < 0])
             self._exchange_of.data[new] = list(map(self._exchange_id, _exchanges(self._space, new).tolist()))
             ids = self._exchange_of.data.take(edges)

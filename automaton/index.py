@@ -23,7 +23,7 @@ class Index:
     def find(self, keys: Ints) -> Ints:
         """Each key's id, or -1."""
         if len(keys) <= _FEW:
-            return np.array(list(map(self._find_one, keys.tolist())), np.int64)
+            return self._find_few(keys.tolist())
         home = self._home(keys)
         ids = self._slots.take(home).astype(np.int64)
         todo = (self.keys.data.take(ids) != keys).nonzero()[0]
@@ -54,12 +54,16 @@ class Index:
                 self._place(known)
         return ids
 
-    def _find_one(self, key: int) -> int:
+    def _find_few(self, keys: list[int]) -> Ints:
         slots, known = self._slots.data, self.keys.data.data
-        slot = (key * int(_MIX) & _WORD) >> int(self._shift)
-        while (found := slots[slot]) >= 0 and known[found] != key:
-            slot = (slot + 1) % len(slots)
-        return int(found)
+        mix, shift = int(_MIX), int(self._shift)
+        ids = []
+        for key in keys:
+            slot = (key * mix & _WORD) >> shift
+            while (found := slots[slot]) >= 0 and known[found] != key:
+                slot = (slot + 1) % len(slots)
+            ids.append(found)
+        return np.array(ids, np.int64)
 
     def _home(self, keys: Ints) -> Ints:
         mixed = keys.view(np.uint64) * _MIX

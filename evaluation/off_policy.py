@@ -22,10 +22,11 @@ from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.trees import Trees
 from apfsba.policies.value.turns import TRACE, Turns
 
-_EFFORT = Effort(rounds=5, trees=20)
+_EFFORT = Effort(rounds=6, trees=30)
+_EFFORT_FOR_LENGTH = Effort(rounds=4, trees=15)
 _DISTRUST = 0.25  # The share of a critic's doubtful gain that a choice between managers takes for flattery.
-_SPREAD = 0.7  # How far off a doubtful gain may be, as a share of it.
-_LEAST_SPREAD = 0.03  # How far off a critic may be for each departure, in standard deviations of the outcome.
+_SPREAD = 1.0  # How far off a doubtful gain may be, as a share of it.
+_LEAST_SPREAD = 0.045  # How far off a critic may be for each departure, in standard deviations of the outcome.
 _NOISE = 2.0  # Standard errors.
 _HIDDEN = 0.25  # How far off a difference in value may be, as a share of it, where the logs hold nothing but acts.
 _FOLDS = 3
@@ -57,11 +58,11 @@ class OffPolicy:
         decided = (manager.decide(step.states, step.past, step.contexts.tolist()) for step in turns.steps)
         return self.describer.replies(np.concatenate([one.choices.best().symbol for one in decided])[turns.order])
 
-    def values(self, manager: Manager, rewards: Floats) -> Trees:
+    def values(self, manager: Manager, rewards: Floats, effort: Effort = _EFFORT) -> Trees:
         """Fitted Q evaluation: the rewards that follow a reply, if the manager then takes over."""
         turns = self.training
         rows = self.describer.rows(turns.situations, np.arange(len(turns)), self._training_choices(manager))
-        return boosting.iterate(turns, rewards, rows, lambda values: values, _EFFORT)
+        return boosting.iterate(turns, rewards, rows, lambda values: values, effort)
 
     def objective(self, manager: Manager) -> Trees:
         """`values` for success less the cost of exchanges. A manager with a critic of its own has them already."""
@@ -88,8 +89,12 @@ class OffPolicy:
         if turns is None:
             return [_NO_GAIN] * 2
         chosen = self.choices(manager, turns)
-        parts = (self.training.rewards(0), turns.rewards(0)), (self.training.exchanges, turns.exchanges)
-        return [self._gain(self.values(manager, fitted), turns, chosen, rewards) for fitted, rewards in parts]
+        success = self.values(manager, self.training.rewards(0))
+        exchanges = self.values(manager, self.training.exchanges, _EFFORT_FOR_LENGTH)
+        return [
+            self._gain(success, turns, chosen, turns.rewards(0)),
+            self._gain(exchanges, turns, chosen, turns.exchanges),
+        ]
 
     def informative(self) -> bool:
         """Whether what was said predicts the labels, in dialogues that the prediction did not learn from."""

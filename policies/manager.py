@@ -52,16 +52,16 @@ class Manager:
     def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
         space = self.model.space
-        parts = space.parts(states)
         supported = self._supported(states, self.policy.scores(states, past, contexts), contexts)
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
-        reasons[scores.owner] = Reason.POLICY
+        reasons[scores.owner] = Reason.POLICY.value
         if self._fallback and self._fallback.max_distance is not None:
             reasons[self.model.transitions.distances(states) > self._fallback.max_distance] = Reason.TOO_FAR
         if self._fallback and self._fallback.max_visits and past is not None:
             reasons[(space.ends(past)[0] == states[:, None]).sum(axis=1) >= self._fallback.max_visits] = Reason.LOOP
-        reasons[space.hangs_up[parts.user]] = Reason.HANG_UP
+        if space.task.hang_up.texts:
+            reasons[space.hangs_up[space.parts(states).user]] = Reason.HANG_UP.value
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
         others = reasons.nonzero()[0]
         if others.size:
@@ -85,7 +85,7 @@ class Manager:
 
     def _supported(self, states: Ints, offered: Options, contexts: Sequence[Context] | None) -> Options:
         """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""
-        scores = self.allowed(states, offered, contexts)
+        scores = self.allowed(states, offered, None if self.policy.keeps_to_allowed else contexts)
         if not self._support:
             return scores
         holds = self._support.holds(states, scores)

@@ -25,6 +25,7 @@ class Policy(ABC):
     remembers: ClassVar[bool] = False  # Whether it reads `past`.
     follows_logs: ClassVar[bool] = False  # Whether it predicts the logged system, so that real turns can judge it.
     from_outcomes: ClassVar[bool] = False  # Whether real outcomes taught it, so that only they can judge it.
+    keeps_to_allowed: ClassVar[bool] = False  # Whether it offers only what the application allows.
     optimises: ClassVar[bool] = False  # Whether it maximises simulated TC, which then says nothing about it.
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:

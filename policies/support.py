@@ -82,7 +82,7 @@ class Support:
 
     def _rows(self, states: Ints) -> Ints:
         rows: Ints = self._state_rows.reserve(len(self._space.states)).take(states)
-        if rows.size and rows.min() < 0:
+        if np.count_nonzero(rows < 0):
             new = distinct(states[rows < 0])
             parts = self._space.parts(new)
             turns, places = np.unique(parts.user, return_inverse=True)

@@ -55,6 +55,7 @@ class LiveManager:
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
         self._names: dict[int, tuple[str, ...]] = {}
+        self._states: dict[int, tuple[bool, float, tuple[str, ...]]] = {}
         self._warm()
         self._edges = len(self.space.edges)
         self._symbols = len(self.space.alphabet)
@@ -118,21 +119,26 @@ class LiveManager:
         return found
 
     def _decide(self, states: Ints, past: Ints, contexts: list[Context] | None = None) -> list[Decision]:
-        transitions = self.manager.model.transitions
         choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None, contexts)
         said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
         chances = choices.value.tolist()
-        columns = (
-            pairwise(bounds_of(choices.owner, len(states)).tolist()),
-            reasons.tolist(),
-            transitions.borrowed(states).tolist(),
-            transitions.distances(states).tolist(),
-            map(self._attributes, self.space.parts(states).attributes.tolist()),
-        )
+        bounds = bounds_of(choices.owner, len(states)).tolist() if len(states) > 1 else [0, len(said)]
         return [
-            Decision(tuple(said[a:b]), tuple(accumulate(chances[a:b])), REASONS[reason], smoothed, distance, names)
-            for (a, b), reason, smoothed, distance, names in zip(*columns, strict=True)
+            Decision(tuple(said[a:b]), tuple(accumulate(chances[a:b])), REASONS[reason], *described)
+            for (a, b), reason, described in zip(
+                pairwise(bounds), reasons.tolist(), self._describe(states), strict=True
+            )
         ]
+
+    def _describe(self, states: Ints) -> list[tuple[bool, float, tuple[str, ...]]]:
+        """Whether each state was smoothed, how far, and its attributes."""
+        numbers = states.tolist()
+        if not all(number in self._states for number in numbers):
+            transitions = self.manager.model.transitions
+            names = map(self._attributes, self.space.attributes(states).tolist())
+            columns = transitions.borrowed(states).tolist(), transitions.distances(states).tolist(), names
+            self._states.update(zip(numbers, zip(*columns, strict=True), strict=True))
+        return [self._states[number] for number in numbers]
 
     def _attributes(self, number: int) -> tuple[str, ...]:
         if number not in self._names:

@@ -169,8 +169,7 @@ def _outcomes(report: Report) -> View:
 
 def _caveats(report: Report) -> View:
     yield from _outcomes(report)
-    if not report.from_outcomes:  # The rule then decides nothing that is served.
-        yield from rule_warnings(report)
+    yield from rule_warnings(report)
     yield from following(report.provenance.following, report.summary.policy)
     if report.summary.simulated and report.from_logs_alone:
         yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")

@@ -81,7 +81,7 @@ class Support:
         similar = self._common[situations.leaves] & (prior >= self._least_share * top)
         supported = np.where(situations.listed[:, None], self._logged, similar) | (prior == top)
         supported &= prior > 0
-        if prior.shape[1] > _MOST_CANDIDATES:
+        if np.count_nonzero(supported) > _MOST_CANDIDATES:
             ranks = np.argsort(-prior * supported, axis=1, kind="stable").argsort(axis=1)
             supported &= ranks < _MOST_CANDIDATES
         owners, replies = supported.nonzero()

@@ -15,6 +15,7 @@ class OutcomeValue(Policy):
 
     remembers = True
     from_outcomes = True
+    keeps_to_allowed = True
     parameters: ClassVar[Mapping[str, Parameter]] = {
         "loyalty": Parameter(0.002, 0, 1),
         "least_turns": Parameter(3, 1, 1_000_000),
