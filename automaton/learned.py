@@ -96,8 +96,8 @@ def kind_of(act: Act) -> str:
     return str(act._replace(slot=act.slot and "*"))
 
 
-def learn_states(dialogues: Dialogues) -> StoredStates:
-    """The states that best predict the system's own choices in these dialogues."""
+def learn_states(dialogues: Dialogues, stories: int) -> StoredStates:
+    """The states that best predict the system's own choices in these dialogues, of which so many are stories."""
     if not dialogues:
         raise InputError("the dialogues behind this version were forgotten, so no states can be learned from them")
     space, cues = dialogues.space, common_cues(dialogues)
@@ -112,7 +112,8 @@ def learn_states(dialogues: Dialogues) -> StoredStates:
     places[symbols] = np.arange(len(symbols))
     facts, labels = facts[places[said] >= 0], places[said][places[said] >= 0]
     replies = _Replies(space, history, symbols)
-    recipe = _FOR_SCRIPTS if _disagreement(dialogues) < _SCRIPTED else _FOR_SAMPLES
+    scripted = 2 * stories >= len(dialogues) or _disagreement(dialogues) < _SCRIPTED
+    recipe = _FOR_SCRIPTS if scripted else _FOR_SAMPLES
 
     form_tree, leaves = grow(facts, history.thresholds(history.names), replies.form[labels], recipe.forms)
     turns, acts = replies.may_hold[replies.form[labels]].nonzero()

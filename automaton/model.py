@@ -118,7 +118,7 @@ class Model:
 
         def load() -> LearnedStates:
             if "states" not in self.fitted:
-                self.fitted["states"] = learn_states(self.logs())
+                self.fitted["states"] = learn_states(self.logs(), self.settings.stories)
             return LearnedStates(self.space, self.fitted["states"])
 
         return self.from_real("learned", load)

@@ -16,6 +16,7 @@ class Settings:
     attribute_weight: float = 1  # λ in the distance G.
     cap: float | None = 4  # The most that a state's simulated counts weigh, as a multiple of its real ones.
     settled: int | None = 3  # Real turns that settle a state's reply. With None, no policy is held to the logs.
+    stories: int = 0  # The hand-written dialogues that `init` read.
     margin: float = 0.03  # The lead in simulated pass rate that ranks one reply above another.
 
     @staticmethod

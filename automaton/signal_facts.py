@@ -13,6 +13,7 @@ Scales = dict[str, list[float]]
 """The rising cuts of each signal. Signals about slots share theirs, under a name like `belief({slot})`."""
 
 _CUTS = 32
+_HUGE = 1e300  # The distance between two values must be a finite number too.
 _RANKS = ("highest", "second highest", "third highest", "fourth highest")
 _MOST_FAMILIES = 64
 
@@ -33,13 +34,20 @@ def fit_scales(contexts: Iterable[Context]) -> tuple[Scales, list[str]]:
         values[_family(name)] += seen
     scales = {}
     for family in sorted(values, key=lambda family: (-len(values[family]), family))[:_MOST_FAMILIES]:
-        quantiles = np.quantile(values[family], np.linspace(0, 1, _CUTS // 2 + 2)[1:-1], method="higher")
-        even = np.linspace(quantiles[0], quantiles[-1], _CUTS // 2)
-        met = sorted(set(values[family]))
-        cuts = met if len(met) <= _CUTS else sorted({float(f"{cut:.2g}") for cut in [*quantiles, *even]})
-        scales[family] = [cut for cut in cuts if cut > met[0]]
+        scales[family] = _cuts(values[family])
     slots = {split_signal(name)[1] for name in by_name if _family(name) in scales}
     return dict(sorted(scales.items())), sorted(slots - {""})
+
+
+def _cuts(values: list[float]) -> list[float]:
+    met = sorted(set(values))
+    if len(met) <= _CUTS:
+        return met[1:]
+    quantiles = np.quantile(np.clip(values, -_HUGE, _HUGE), np.linspace(0, 1, _CUTS // 2 + 2)[1:-1], method="higher")
+    exact = {*quantiles, *np.linspace(quantiles[0], quantiles[-1], _CUTS // 2)}
+    roundings = ({float(f"{cut:.{digits}g}") for cut in exact} for digits in range(2, 18))
+    rounded = next(cuts for cuts in roundings if 2 * len(cuts) > len(exact))
+    return sorted(cut for cut in rounded if cut > met[0])
 
 
 class SignalFacts:

@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 
 _LEAST_TRAINING = 20  # Labelled dialogues.
 _LEAST_TO_ESTIMATE = 150
-_LEAST_HELD_OUT = 30
+_LEAST_HELD_OUT = 20
+_MOST_HELD_OUT = 5_000
 _LEAST_TRIED = 10  # Held-out turns that did, against the logs' habit, what the manager would.
+_FEW_TRIED = 2  # Enough where the gain is clear.
+_CLEAR = 0.05
 _LEAD = 0.002  # Over the automaton, which is simpler to audit.
 _Z = 1.645  # A one-sided 95% bound.
 _LOSS = 0.03  # Against the logs, which the bound must rule out.
@@ -66,7 +69,9 @@ class Assessor:
 
     def _held_out(self, role: str) -> Labelled | None:
         labelled = self._groups[role].labelled if role in self._groups else None
-        return labelled if labelled and len(labelled.success) >= _LEAST_HELD_OUT else None
+        if labelled is None or len(labelled.success) < _LEAST_HELD_OUT:
+            return None
+        return labelled.select(np.arange(len(labelled.success))[::-1] < _MOST_HELD_OUT)
 
     def choose(self, listed: list[str]) -> Choice:
         if tuple(listed) not in self._choices:
@@ -86,15 +91,16 @@ class Assessor:
             return Choice(None, "nothing that was said predicts the labels")
         spec = named[0] if named else VALUE
         own, automaton = self._off_policy.gains(validation, Manager(self._model, spec), Manager(self._model, AUTOMATON))
-        if own.tried < _LEAST_TRIED:
-            return Choice(None, "too few held-out turns try what it would say")
         points, worst = own.estimate.value, own.estimate.interval(_Z)[0]
+        if own.tried < (_FEW_TRIED if worst > _CLEAR else _LEAST_TRIED):
+            return Choice(None, "too few held-out turns try what it would say")
         found = (
             f"held-out real dialogues put it {100 * points:+.1f} points against the logs, at worst {100 * worst:+.1f}, "
             f"and the automaton {100 * automaton.estimate.value:+.1f}"
         )
-        no_worse = points >= max(0, automaton.estimate.value + _LEAD) and worst > -_LOSS
-        return Choice(spec if no_worse else None, found)
+        if points < automaton.estimate.value + _LEAD:
+            return Choice(None, f"it gains nothing on the automaton, since {found}")
+        return Choice(spec if points >= 0 and worst > -_LOSS else None, found)
 
     def lead(self, manager: Manager, rival: Manager) -> float | None:
         """A manager's estimated gain over another, in success less the cost of exchanges."""
@@ -120,10 +126,9 @@ class Assessor:
             return None, findings("the logged replies often depend on something that the logs do not hold")
         tc = _plus(self._success, success.estimate, 1)
         adl = _plus(self._lengths, exchanges.estimate, 2)
-        low, high = tc.interval()
+        value, low, high = np.clip([tc.value, *tc.interval()], 0, 1).tolist()
         if high - low > _WIDEST:
             return None, findings(f"its interval would be {100 * (high - low):.0f} points wide")
-        value, low, high = np.clip([tc.value, low, high], 0, 1).tolist()
         figures = Figures(value, (low, high), adl.value, adl.interval(), len(test.success), Failures({}, {}))
         tally = self._groups["test"].tally
         seed = self._model.settings.seed

@@ -24,7 +24,7 @@ def audit(
     earlier = parent.provenance.rule if parent and not relabelled else None
     if parent and not earlier:
         new = [*dialogues.taken(connection, parent.id), *new]
-    encoded = models.encode(connection, space, new)
+    encoded = models.encode(connection, space, new, with_contexts=False)
     earlier = earlier or RuleFindings(useless=_useless(encoded))
     passed = encoded.completed()
     verdicts = Counter(zip(passed.tolist(), (one.success for one in new), strict=True))

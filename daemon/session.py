@@ -166,7 +166,9 @@ def _verdict(
     if measurement.evidence is None:
         return judge_by_outcomes(None, active.id), []
     rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
-    verdict = judge(measurement.evidence, {rival.version.id: rival.evidence for rival in rivals})
+    follows, followed = (parse_spec(spec).policy.follows_logs for spec in (measurement.policy, active.policy))
+    evidence = {rival.version.id: rival.evidence for rival in rivals}
+    verdict = judge(measurement.evidence, evidence, favoured=follows and not followed)
     if any(rival.result.policy != rival.version.policy for rival in rivals):
         verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
     return verdict, rivals

@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from apfsba.automaton.arrays import Flags
+from apfsba.automaton.counts import Automaton
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
@@ -16,6 +17,7 @@ from apfsba.daemon import groups
 from apfsba.daemon.candidate import Candidate
 from apfsba.daemon.groups import NO_DIALOGUES, Group
 from apfsba.daemon.rule_audit import audit
+from apfsba.errors import InputError
 from apfsba.evaluation.evidence import FOLDS, CrossValidation
 from apfsba.storage import dialogues, models
 from apfsba.storage.dialogues import Stored
@@ -47,6 +49,8 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
     training = _read_training(connection, model, new, parent)
     labels = dialogues.labels_of(connection, parent.id) if parent else 0
     relabelled = parent is not None and labels != parent.provenance.labels
+    if parent and relabelled and not model.settings.paper:
+        model = _recounted(connection, model, parent)
     merged = _merge(model, training) if training.new or relabelled else model
 
     heard = [one for one in training.new if one.role in FEED_USER]
@@ -106,6 +110,16 @@ def _merge(model: Model, training: _Training) -> Model:
     return merged.fit(select(_latest(training.in_user)))
 
 
+def _recounted(connection: Connection, model: Model, version: Version) -> Model:
+    """The model with the manager's real counts as the labels now have them. A late label overrides the gate."""
+    examples = [one for one in dialogues.taken(connection, version.id) if models.is_example(one, paper=False)]
+    if not examples:
+        raise InputError("every dialogue that could feed the manager is now labelled a failure; check the labels")
+    edges = models.encode(connection, model.space, examples, with_contexts=False).edges
+    simulated = model.manager.simulated
+    return replace(model, manager=Automaton(model.space, np.zeros_like(simulated), simulated).merge(edges))
+
+
 def _trusting(model: Model, rule: RuleFindings) -> Model:
     """A rule that is a guess, that is lax or that labels contradict lets simulation correct only glaring faults."""
     contradicted = rule.false_passes + rule.false_failures > _CONTRADICTED * rule.labelled
@@ -136,7 +150,7 @@ def _training_tally(connection: Connection, model: Model, version: Version, rela
     if version.provenance.rule and not relabelled:
         return tally
     heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
-    encoded = models.encode(connection, model.space, heard)
+    encoded = models.encode(connection, model.space, heard, with_contexts=False)
     return replace(tally, completed=groups.successes(heard, encoded))
 
 

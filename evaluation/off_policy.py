@@ -28,6 +28,7 @@ _DISTRUST = 0.25  # The share of a critic's doubtful gain that a choice between 
 _SPREAD = 1.0  # How far off a doubtful gain may be, as a share of it.
 _LEAST_SPREAD = 0.045  # How far off a critic may be for each departure, in standard deviations of the outcome.
 _NOISE = 2.0  # Standard errors.
+_MISFIT = 0.1  # The share of a gain that stays in doubt however many held-out turns there are.
 _HIDDEN = 0.25  # How far off a difference in value may be, as a share of it, where the logs hold nothing but acts.
 _FOLDS = 3
 _INFORMATIVE = 3.0  # Standard errors.
@@ -139,7 +140,7 @@ class OffPolicy:
         # If the logged system acted on what the logs do not show, held-out turns mislead just as the training turns do.
         unrecorded = held_out.situations.blind & np.isnan(held_out.logged_probability)
         hidden = _HIDDEN * by_dialogue(np.abs(own - logged) * unrecorded).mean()
-        variance = error.variance + promised.var() / len(promised) + hidden**2
+        variance = error.variance + promised.var() / len(promised) + hidden**2 + (_MISFIT * promised.mean()) ** 2
         total = Estimate(float(promised.mean() + error.value), float(variance))
         return Gain(total, tried, departures, float(by_dialogue(1.0 * (unrecorded & ~agrees)).mean()))
 

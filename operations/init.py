@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -67,6 +67,7 @@ def init(
     intake = Intake(task, dialogues)
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
         warn(warning)
+    settings = replace(settings, stories=sum(one.handwritten for one in intake.reduced.values()))
     with Database.create(path) as database, database.write() as connection:
         receipt = intake.store(connection, settings, source, None, split_given)
         del intake

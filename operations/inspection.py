@@ -11,6 +11,7 @@ from apfsba.evaluation.samples import Samples, sample
 from apfsba.evaluation.simulated import evaluate
 from apfsba.figures import ESTIMATED, SIMULATED, Departure, Headline, Result
 from apfsba.policies.manager import Manager
+from apfsba.policies.registry import parse_spec
 from apfsba.progress import Progress, counter, silent
 from apfsba.records import FLAT
 from apfsba.storage import models, results, versions
@@ -118,7 +119,7 @@ def diff(
         removed=only_in(old.manager, new.manager, top),
         decisions=changed_decisions(first, second, group.users, dialogues, seed, top),
         change=PairedChange(after.minus(before).figures()),
-        notes=_unlike_stored(later, min(one.id for one in pair), group, policy, dialogues, seed),
+        notes=_unlike_stored(later, min(pair, key=lambda one: one.id), group, policy, dialogues, seed),
         departures=departing,
     )
 
@@ -136,7 +137,7 @@ def _lead(later: Manager, earlier: Manager, group: groups.Group, sign: int = 1) 
 
 
 def _unlike_stored(
-    later: Version, earlier: int, group: groups.Group, policy: str | None, dialogues: int, seed: int
+    later: Version, earlier: Version, group: groups.Group, policy: str | None, dialogues: int, seed: int
 ) -> list[str]:
     """Why the difference may not be the one that the later version's session and report give."""
     causes = {
@@ -148,8 +149,10 @@ def _unlike_stored(
     notes = []
     if differing := [cause for cause, differs in causes.items() if differs]:
         notes.append(f"This differs from how version {later.id} was measured when made in: {', '.join(differing)}.")
-    if later.kind == "session" and later.provenance.cross_validated and earlier != later.id:
+    if later.kind == "session" and later.provenance.cross_validated and earlier.id != later.id:
         notes.append(f"The session of version {later.id} also weighed cross-validation folds, which are left out here.")
+    if earlier.policy != later.policy and policy is None and parse_spec(later.policy).policy.follows_logs:
+        notes.append(f"A session measures both versions under {later.policy}, as `--policy {later.policy}` does here.")
     return notes
 
 

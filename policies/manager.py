@@ -99,11 +99,10 @@ class Manager:
             return kept
         owners = emptied.nonzero()[0]
         kept = Options.joined(kept, self._logged(states, owners, contexts))
-        # A settled reply that may not be said leaves the policy its own.
+        # A settled reply that may not be said leaves the policy its own harmless ones.
         emptied[kept.owner] = False
-        emptied[owners] &= np.bincount(self._support.replies(states[owners]).owner, minlength=len(owners)) > 0
-        later = np.isin(scores.symbol, list(self._support.later))
-        return Options.joined(kept, scores.where(emptied[scores.owner] & later))
+        harmless = np.isin(scores.symbol, list(self._support.harmless))
+        return Options.joined(kept, scores.where(emptied[scores.owner] & harmless))
 
     def _logged(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Options:
         """The allowed replies that the logs support at some of these states, by frequency."""
@@ -139,8 +138,7 @@ class Manager:
         if self._support and todo.size:
             similar = self._logged(states, todo, contexts).best()
             symbols[similar.owner] = similar.symbol
-            # Only a guard or the application may send the manager beyond the supported replies.
-            todo = np.setdiff1d(todo[self._support.replies(states[todo]).owner], similar.owner)
+            todo = np.setdiff1d(todo, similar.owner)
         for symbol in self._by_frequency:
             if not todo.size:
                 break
@@ -164,4 +162,4 @@ class Manager:
         said = Options(0 * rows, symbols, real).where((transitions.turns[rows] == SYSTEM) & (symbols != END))
         totals = summed(self.model.space, said)
         ordered: list[int] = totals.symbol[np.argsort(-totals.value, kind="stable")].tolist()
-        return [symbol for symbol in ordered if not self._support or symbol in self._support.later]
+        return [symbol for symbol in ordered if not self._support or symbol in self._support.harmless]

@@ -6,7 +6,7 @@ The narrowest of these views that has enough real turns behind it decides:
 2. the user's silence, while nothing has been heard yet;
 3. the user's latest turn, exactly;
 4. each act of that turn, or the acts of the same name where one is rare;
-5. any turn after the opening.
+5. with no known act, the system's own latest turn, or else any that is harmless.
 """
 
 from collections import Counter, defaultdict
@@ -16,10 +16,11 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Column, Flags, Ints, Options, distinct, spans
+from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import summed
 from apfsba.automaton.index import Index
 from apfsba.automaton.model import Model
-from apfsba.automaton.space import START, SYMBOL_BITS
+from apfsba.automaton.space import START, SYMBOL_BITS, Space
 from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import USER
 from apfsba.tasks.signal_tests import is_marker
@@ -39,22 +40,26 @@ class Support:
         self._space = space = model.space
         self._settling = model.settings.settled
         self._share = 1 if remembers else _NEARLY_ALWAYS
-        edges = np.flatnonzero(model.manager.real)
-        edges = edges[space.chosen(*space.ends(edges))]
-        self._logged = Options(*space.ends(edges), model.manager.real[edges].astype(np.float64))  # Owned by states.
+        self._logged = _choices(model.manager)
         later = self._logged.where(self._logged.owner != START)
-        self._by_turn: dict[int, Replies] = defaultdict(Counter)
-        by_turn = summed(space, later._replace(owner=space.parts(later.owner).user))
-        for heard, symbol, amount in zip(*(part.tolist() for part in by_turn), strict=True):
-            self._by_turn[heard][symbol] = amount
+        self._by_turn = _by_turn(space, later)
         self._by_act: dict[str, Replies] = defaultdict(Counter)
         self._by_name: dict[str, Replies] = defaultdict(Counter)
         for heard, replies in self._by_turn.items():
             for act in _spoken(space.alphabet.acts(heard)):
                 self._by_act[act].update(replies)
                 self._by_name[split_act(act).name].update(replies)
-        self.later = _pooled(self._by_turn.values())
-        self.later.pop(END, None)
+        self._otherwise: dict[str, Replies] = defaultdict(Counter)  # For acts that only gated-out dialogues have.
+        for heard, replies in _by_turn(space, _choices(model.user)).items():
+            for act in _spoken(space.alphabet.acts(heard)):
+                if act not in self._by_act:
+                    self._otherwise[act].update(replies)
+        said = _pooled(self._by_turn.values()).items()
+        acts = space.alphabet.acts
+        self.harmless = Counter(
+            {reply: n for reply, n in said if reply != END and not space.task.is_result(acts(reply))}
+        )
+        """What may be said where the logs give no guidance: no opening, no ending and no result."""
 
         self._pairs = Index()  # A row with one of its symbols.
         self._entries = Column(), Column(np.float64)  # (entry,) Each row's symbols in sorted order, and their turns.
@@ -62,6 +67,7 @@ class Support:
         self._bounds.extend([0])
         self._state_rows = Column(fill=-1)
         self._turn_rows: dict[int, int] = {}
+        self._prompt_rows: dict[int, int] = {}
         self._settle(later)
         self._state_rows.data[START] = self._add_row(self._at(np.array([START])))
         self._unheard_attributes, self._unheard_row = self._before_speech()
@@ -90,6 +96,8 @@ class Support:
             unheard = np.array([not _spoken(self._space.alphabet.acts(turn)) for turn in turns.tolist()])[places]
             if unheard.any():
                 by_turn[unheard & np.isin(parts.attributes, self._unheard_attributes)] = self._unheard_row
+            if (unknown := by_turn < 0).any():
+                by_turn[unknown] = list(map(self._prompt_row, parts.system[unknown].tolist()))
             self._state_rows.data[new] = by_turn
             rows = self._state_rows.data.take(states)
         return rows
@@ -124,16 +132,21 @@ class Support:
             prompts = space.step(said.owner, said.symbol)
             new = np.setdiff1d(space.step(prompts, np.full(len(prompts), SILENCE[USER])), reached)
             reached = np.append(reached, new)
-        replies = self._at(reached[reached != START])
-        if not replies:
-            acts = space.alphabet.acts
-            replies = Counter({symbol: n for symbol, n in self.later.items() if not space.task.is_result(acts(symbol))})
+        replies = self._at(reached[reached != START]) or self.harmless
         return distinct(space.attributes(reached)), self._add_row(replies)
 
     def _turn_row(self, heard: int) -> int:
+        """-1 for a turn that the logs say nothing about."""
         if heard not in self._turn_rows:
-            self._turn_rows[heard] = self._add_row(self._after(heard))
+            replies = self._after(heard)
+            self._turn_rows[heard] = self._add_row(replies) if replies else -1
         return self._turn_rows[heard]
+
+    def _prompt_row(self, prompt: int) -> int:
+        """After a turn that was not understood, the system says its own again if that is harmless."""
+        if prompt not in self._prompt_rows:
+            self._prompt_rows[prompt] = self._add_row(Counter([prompt]) if prompt in self.harmless else self.harmless)
+        return self._prompt_rows[prompt]
 
     def _after(self, heard: int) -> Replies:
         exact = self._by_turn.get(heard, Counter())
@@ -144,10 +157,10 @@ class Support:
         views = [view for act in _spoken(self._space.alphabet.acts(heard)) if (view := self._after_act(act))]
         pooled = _pooled(views)
         shared = Counter({symbol: n for symbol, n in pooled.items() if all(symbol in view for view in views)})
-        return shared or pooled or exact or self.later
+        return shared or pooled or exact
 
     def _after_act(self, act: str) -> Replies:
-        own = self._by_act.get(act, Counter())
+        own = self._by_act.get(act) or self._otherwise.get(act, Counter())
         if len(own) == 1 or own.total() >= _ENOUGH:
             return own
         return self._by_name.get(split_act(act).name, own)
@@ -155,6 +168,23 @@ class Support:
     def _settled(self, replies: Replies) -> Replies:
         least = max(2 * self._settling, self._share * replies.total())  # A coarser view needs more turns.
         return Counter({symbol: amount for symbol, amount in replies.items() if amount >= least})
+
+
+def _choices(automaton: Automaton) -> Options:
+    """The real counts of the system's own choices, owned by their states."""
+    space = automaton.space
+    edges = np.flatnonzero(automaton.real)
+    edges = edges[space.chosen(*space.ends(edges))]
+    return Options(*space.ends(edges), automaton.real[edges].astype(np.float64))
+
+
+def _by_turn(space: Space, choices: Options) -> dict[int, Replies]:
+    """By the user's symbol before them."""
+    found: dict[int, Replies] = defaultdict(Counter)
+    totals = summed(space, choices._replace(owner=space.parts(choices.owner).user))
+    for heard, symbol, amount in zip(*(part.tolist() for part in totals), strict=True):
+        found[heard][symbol] = amount
+    return found
 
 
 def _spoken(acts: Symbol) -> list[str]:

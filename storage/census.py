@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Subquery, case, func, select
+from sqlalchemy import Boolean, ColumnElement, Connection, Subquery, case, func, select
 
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.errors import InputError, excerpt
 from apfsba.records import named
-from apfsba.storage import pointers
+from apfsba.storage import pointers, versions
 from apfsba.storage.dialogues import among, numbers_of, takes_of
 from apfsba.storage.schema import dialogues, imports, takes
 
@@ -37,11 +37,14 @@ class Import:
 
 def _with_state(connection: Connection, import_id: int | None) -> Subquery:
     line = takes_of(pointers.read(connection).head).with_only_columns(takes.c.dialogue)
+    kept_out: ColumnElement[bool] = dialogues.c.id.in_(line.where(~takes.c.merged))
+    if not versions.get(connection, "head").settings.paper:  # A label that came later overrides the gate.
+        kept_out = func.coalesce(~dialogues.c.success, kept_out, type_=Boolean)
     state = case(
         (dialogues.c.waiting, "waiting"),
         (dialogues.c.id.not_in(line), "set aside"),
         (dialogues.c.role.in_(HELD_OUT), "held out"),
-        ((dialogues.c.role != "user") & dialogues.c.id.in_(line.where(~takes.c.merged)), "failed the gate"),
+        ((dialogues.c.role != "user") & kept_out, "failed the gate"),
         else_="merged",
     )
     query = select(dialogues, state.label("state"))

@@ -122,8 +122,8 @@ def open_version(database: Database, name: Name = None) -> tuple[Version, Model]
         return version, load(database, connection, version)
 
 
-def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Dialogues:
-    """Stored dialogues as paths through a space."""
+def encode(connection: Connection, space: Space, stored: Sequence[Stored], *, with_contexts: bool = True) -> Dialogues:
+    """Stored dialogues as paths through a space. Contexts are slow to read, so they can be left out."""
     symbol = names.read_symbols(connection, space.alphabet)
     texts = [one.symbols[1:-1] for one in stored]
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
@@ -133,7 +133,8 @@ def encode(connection: Connection, space: Space, stored: Sequence[Stored]) -> Di
         raise damaged("a stored dialogue") from None
     if len(said) != lengths.sum() or (said <= END).any():
         raise damaged("a stored dialogue")
-    packed = contexts.read(connection, [one.id for one in stored])
+    needed = with_contexts or space.task.signal_tests
+    packed = contexts.read(connection, [one.id for one in stored]) if needed else {}
     if not packed:
         return Dialogues.walk(space, said, lengths)
     found = _contexts(space, said, lengths, [packed.get(one.id) for one in stored])

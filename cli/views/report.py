@@ -89,7 +89,8 @@ def history(report: Report) -> View:
     for before, row in pairwise(rows):
         if before.task_id != row.task_id:
             yield line(f"Version {row.version} has another task than version {before.version}.", "yellow")
-    yield from _curves(rows, groups, report.baseline)
+    if not report.from_outcomes:
+        yield from _curves(rows, groups, report.baseline)
     yield heading(f"Version {summary.version} is active, and serves {summary.policy}")
     for name in groups:
         found = _find((one.result for one in summary.results), summary.policy, name)

@@ -51,6 +51,8 @@ def fit(
         for condition in rule:
             passing &= meeting[condition]
         passed = (passing & good).bit_count()
+        if 2 * passed < good.bit_count():
+            return 0, 0  # Where most dialogues fail, a rule that hardly any can meet would agree with most labels.
         failed = (everyone & ~passing & ~good).bit_count()
         return passed + failed, passed / good.bit_count() + failed / (everyone & ~good).bit_count()
 

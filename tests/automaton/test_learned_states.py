@@ -1,6 +1,7 @@
 """States that decision trees learn from a dialogue's history."""
 
 import random
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
@@ -10,7 +11,9 @@ from toys import ORDERING, dialogues_of, model_of, said, turns, write
 from apfsba.api import Service
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import PAPER_POLICIES, Settings
+from apfsba.automaton.signal_facts import SignalFacts, fit_scales
 from apfsba.automaton.tree import Growth, grow
+from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.daemon.options import SessionOptions
 from apfsba.evaluation.agreement import agreement
@@ -94,11 +97,27 @@ def test_plan_is_served_only_to_those_who_ask_for_it_alone(cli, tmp_path, listed
 
 
 def test_a_version_made_under_the_first_releases_rules_keeps_its_answers_and_gives_way(cli):
-    calls = [Dialogue(turns(text), str(i)) for i, text in enumerate(["hello / give / order / bye"] * 9)]
+    calls = [Dialogue(turns(text), str(i)) for i, text in enumerate(["hello / want / ask / give / order / bye"] * 9)]
     options = SessionOptions(policies=(*PAPER_POLICIES, "plan"), evaluation=100)
     with patch.object(Model, "renewed", lambda model: model):
         init.init("apfsba.db", calls, parse_task(ORDERING), Settings(split={"train": 100}, settled=None), options)
     (session,) = cli.learn()["sessions"]
     assert (session["policy"], session["promoted"]) == ("tree", True)
     said_by = [cli.json("explain", "system: hello", "user: huh", "--version", number)["acts"] for number in (1, 2)]
-    assert said_by == [["hello"], ["order"]]
+    assert said_by == [["hello"], ["ask"]]
+
+
+def test_stories_are_reproduced_even_where_some_contradict_each_other():
+    stories = [f"hi / want_{x} / sure / yes / book_{x}" for x in "abcdefg"]
+    model = model_of([*stories, "hi / chat / joke", "hi / chat / shrug"], paper=False)
+    model = replace(model, settings=replace(model.settings, stories=9))
+    assert agreement(Manager(model, "tree"), dialogues_of(model.space, stories)).share == 1
+
+
+@pytest.mark.parametrize("lowest", [0, 1_000, 0.996])
+def test_a_signal_keeps_its_detail_whatever_its_offset(lowest):
+    step = 1 if lowest != 0.996 else 1e-5
+    contexts = [Context({"level": lowest + step * i}) for i in range(100)]
+    facts = SignalFacts(*fit_scales(contexts)).facts(contexts)[:, 0].tolist()
+    assert facts == sorted(facts)
+    assert len(set(facts)) > 9

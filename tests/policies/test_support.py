@@ -36,15 +36,22 @@ class TestEveryPolicy:
 
     def test_the_empty_opening_is_never_said_later(self, utility, policy):
         assert said(utility, policy, "") == {""}
-        assert said(utility, policy, " / never_heard").isdisjoint({"", "END"})
+        assert said(utility, policy, " / never_heard").isdisjoint({"", "END", "take_payment"})
+
+    def test_a_turn_that_is_not_understood_gets_the_question_again(self, utility, policy):
+        assert said(utility, policy, " / leak / ask_address / never_heard") == {"ask_address"}
+
+    def test_a_request_that_only_failed_dialogues_hold_gets_their_reply(self, policy):
+        model = model_of(BILLS, [*BILLS, " / cancel / hand_over"], task=UTILITY, paper=False)
+        assert said(model, policy, " / cancel") == {"hand_over"}
 
     def test_no_result_comes_before_the_user_has_spoken(self, utility, policy):
         assert "take_payment" not in said(utility, policy, " / ") | said(utility, policy, " /  / ask_address / ")
 
     def test_an_opening_only_turn_is_never_said_later(self, policy):
-        model = model_of(["hello / give / order / bye"] * 9, paper=False)
+        model = model_of(["hello / want / ask / give / order / bye"] * 9, paper=False)
         assert said(model, policy, "") == {"hello"}
-        assert said(model, policy, "hello / huh") == {"order"}
+        assert said(model, policy, "hello / huh") == {"ask"}
 
 
 def test_the_paper_is_not_held_to_the_logs():

@@ -87,6 +87,34 @@ def test_labels_that_arrive_late_teach_the_next_session(cli, tmp_path):
     assert f"estimated {100 * cli.json('diff', 1, 2)['lead']:+.1f} points" in session["reason"]
 
 
+def test_a_late_label_overrides_what_the_gate_did(cli, tmp_path):
+    def offers(offer, label=None):
+        said = [("system", "hello"), ("user", "want_plan"), ("system", offer)]
+        turns = [{"speaker": speaker, "acts": [act]} for speaker, act in said]
+        return [{"id": f"{offer}-{i}", "success": label, "turns": turns} for i in range(40)]
+
+    (tmp_path / "task.toml").write_text('[success]\nany = [["done"]]\n[[rule]]\nsystem = ["monthly"]\nset = ["done"]')
+    start(cli, offers("monthly"), "--task", "task.toml")
+    for records in (offers("yearly"), offers("yearly", True) + offers("monthly", False)):
+        (tmp_path / "more.jsonl").write_text("\n".join(map(json.dumps, records)))
+        cli("ingest", "more.jsonl")
+        cli.learn()
+    for policy in ("tree", "mp"):
+        assert cli.json("explain", "system: hello", "user: want_plan", "--policy", policy)["acts"] == ["yearly"]
+    for state, offer in (("merged", "yearly"), ("failed-the-gate", "monthly")):
+        assert {one["id"].split("-")[0] for one in cli.json("dialogues", "--state", state)["dialogues"]} == {offer}
+
+
+def test_two_hundred_dialogues_are_enough_for_a_clear_gain(cli):
+    start(cli, orders(200, 1))
+    assert cli.json("explain", *ORDERED)["acts"] == [READ_BACK]
+
+
+def test_a_derived_rule_can_be_met_though_most_dialogues_fail(cli):
+    records = [one | {"success": number % 5 < 2} for number, one in enumerate(orders(100, reading_back=0))]
+    assert start(cli, records)["rule"]["passed"] > 0
+
+
 def test_too_few_labels_give_a_reason_in_place_of_an_estimate(cli):
     assert start(cli, orders(100))["policy"] == "tree"
     assert estimate(cli)["evidence"] == "simulated"
