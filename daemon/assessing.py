@@ -129,7 +129,8 @@ class Assessor:
         value, low, high = np.clip([tc.value, *tc.interval()], 0, 1).tolist()
         if high - low > _WIDEST:
             return None, findings(f"its interval would be {100 * (high - low):.0f} points wide")
-        figures = Figures(value, (low, high), adl.value, adl.interval(), len(test.success), Failures({}, {}))
+        length, shortest, longest = np.maximum([adl.value, *adl.interval()], 0).tolist()
+        figures = Figures(value, (low, high), length, (shortest, longest), len(test.success), Failures({}, {}))
         tally = self._groups["test"].tally
         seed = self._model.settings.seed
         return Result(manager.spec, "test", tally.user_set, len(test.success), seed, figures, ESTIMATED), findings()

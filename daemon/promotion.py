@@ -48,6 +48,6 @@ def judge(candidate: Evidence, rivals: Mapping[int, Evidence], favoured: bool = 
 def judge_by_outcomes(lead: float | None, active: int) -> Verdict:
     """`lead` is the candidate's estimated gain over the active version, in success less the cost of exchanges."""
     if lead is None:
-        return Verdict(True, False, f"no labelled validation dialogues compare it with version {active}")
+        return Verdict(True, False, f"too few labelled validation dialogues compare it with version {active}")
     reason = f"estimated {100 * lead:+.1f} points against version {active}, from held-out real dialogues"
     return Verdict(lead > -_GAIN, lead > _GAIN, reason)

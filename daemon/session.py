@@ -157,18 +157,18 @@ def _load_rivals(
 def _verdict(
     candidate: Candidate, measurement: Measurement, earlier: list[tuple[Version, Model]]
 ) -> tuple[Verdict, list[Rival]]:
-    """Real outcomes judge wherever they taught either side, and simulated users otherwise."""
+    """Real outcomes judge where they taught either side or contradict the rule, and simulated users otherwise."""
     active, its_model = earlier[0]
-    assessor = Assessor.of(candidate)
-    if assessor and any(parse_spec(spec).policy.from_outcomes for spec in (measurement.policy, active.policy)):
-        managers = Manager(candidate.model, measurement.policy), Manager(its_model, active.policy)
-        return judge_by_outcomes(assessor.lead(*managers), active.id), []
-    if measurement.evidence is None:
-        return judge_by_outcomes(None, active.id), []
+    own, other = (parse_spec(spec).policy for spec in (measurement.policy, active.policy))
+    if measurement.evidence is None or other.from_outcomes or (own.follows_logs and candidate.rule.contradicted):
+        assessor = Assessor.of(candidate)
+        lead = None
+        if assessor:
+            lead = assessor.lead(Manager(candidate.model, measurement.policy), Manager(its_model, active.policy))
+        return judge_by_outcomes(lead, active.id), []
     rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
-    follows, followed = (parse_spec(spec).policy.follows_logs for spec in (measurement.policy, active.policy))
     evidence = {rival.version.id: rival.evidence for rival in rivals}
-    verdict = judge(measurement.evidence, evidence, favoured=follows and not followed)
+    verdict = judge(measurement.evidence, evidence, own.follows_logs and not other.follows_logs)
     if any(rival.result.policy != rival.version.policy for rival in rivals):
         verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
     return verdict, rivals

@@ -27,7 +27,6 @@ from apfsba.storage.versions import Version
 
 SMALL_CORPUS = 200
 """With fewer validation dialogues than this, the training dialogues are cross-validated too."""
-_CONTRADICTED = 0.2  # The share of labels.
 _GLARING = 0.3  # A lead in simulated pass rate.
 
 
@@ -122,8 +121,7 @@ def _recounted(connection: Connection, model: Model, version: Version) -> Model:
 
 def _trusting(model: Model, rule: RuleFindings) -> Model:
     """A rule that is a guess, that is lax or that labels contradict lets simulation correct only glaring faults."""
-    contradicted = rule.false_passes + rule.false_failures > _CONTRADICTED * rule.labelled
-    doubtful = model.space.task.guessed or bool(rule.useless) or contradicted
+    doubtful = model.space.task.guessed or bool(rule.useless) or rule.contradicted
     return replace(model, settings=replace(model.settings, margin=_GLARING if doubtful else Settings.margin))
 
 

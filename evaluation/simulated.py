@@ -73,7 +73,8 @@ class Evaluation:
         adl = self.adl
         worth = tc * (1 - tc) / variance if 0 < tc < 1 else len(self.passed)
         tc_interval = wilson(tc, min(worth, self.influence.shape[1] or worth))
-        return Figures(tc, tc_interval, adl.value, adl.interval(), len(self.passed), self.failures)
+        shortest, longest = adl.interval()
+        return Figures(tc, tc_interval, adl.value, (max(shortest, 0.0), longest), len(self.passed), self.failures)
 
 
 def _estimate(outcomes: NDArray[Any], slopes: Floats) -> Estimate:

@@ -46,6 +46,11 @@ class RuleFindings:
     false_failures: int = 0
     useless: list[str] = field(default_factory=list)  # Warnings about useless managers, found once for each line.
 
+    @property
+    def contradicted(self) -> bool:
+        """Whether the rule is wrong about more than a fifth of the labels."""
+        return 5 * (self.false_passes + self.false_failures) > self.labelled
+
 
 @dataclass(frozen=True)
 class OutcomeFindings:

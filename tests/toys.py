@@ -1,18 +1,22 @@
 """Small tasks and models, written as text."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 from hypothesis import strategies as st
 
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
+from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.policies.manager import Manager
+from apfsba.policies.registry import POLICIES
 from apfsba.tasks.file import parse_task
 
+WITHOUT_LABELS = {name: kind for name, kind in POLICIES.items() if not kind.from_outcomes}
 ORDERING = """
 max_turns = 20
 backend = ["sold_out"]
@@ -45,7 +49,9 @@ def dialogues_of(space, texts):
 
 def model_of(manager, user=None, task=ORDERING, paper=True, **settings):
     space = Space(parse_task(task))
-    return Model.of(Settings.of(paper, **settings), dialogues_of(space, manager), dialogues_of(space, user or manager))
+    logs = dialogues_of(space, manager)
+    model = Model.of(Settings.of(paper, **settings), logs, dialogues_of(space, user or manager))
+    return replace(model, labelled=lambda: Labelled(logs, logs.completed()))
 
 
 def state_after(model, text):

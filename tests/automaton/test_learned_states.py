@@ -103,7 +103,10 @@ def test_a_version_made_under_the_first_releases_rules_keeps_its_answers_and_giv
         init.init("apfsba.db", calls, parse_task(ORDERING), Settings(split={"train": 100}, settled=None), options)
     (session,) = cli.learn()["sessions"]
     assert (session["policy"], session["promoted"]) == ("tree", True)
-    said_by = [cli.json("explain", "system: hello", "user: huh", "--version", number)["acts"] for number in (1, 2)]
+    said_by = [
+        cli.json("explain", "system: hello", "user: want", "system: ask", "user: huh", "--version", number)["acts"]
+        for number in (1, 2)
+    ]
     assert said_by == [["hello"], ["ask"]]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from served import record
-from toys import allows
+from toys import WITHOUT_LABELS, allows
 
 from apfsba.api import Service
 from apfsba.automaton.alphabet import END
@@ -14,7 +14,6 @@ from apfsba.corpus.dialogue import SYSTEM, Dialogue
 from apfsba.daemon.options import SessionOptions
 from apfsba.operations import init
 from apfsba.policies.manager import Manager
-from apfsba.policies.registry import POLICIES
 from apfsba.simulation.simulator import Simulator
 from apfsba.simulation.synthetic import generate
 from apfsba.simulation.users import Users
@@ -58,7 +57,7 @@ CALLS = [
 def guarded(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("guarded") / "apfsba.db"
     task = parse_task(load_task("bus").source + BUS_GUARDS + request.param)
-    options = SessionOptions(policies=tuple(POLICIES), evaluation=100)
+    options = SessionOptions(policies=tuple(WITHOUT_LABELS), evaluation=100)
     init.init(path, generate(100), task, Settings(split={"train": 100}), options)
     return path
 
@@ -75,7 +74,7 @@ def answers(service, *said):
     return [(reply.acts, reply.reason) for reply in map(conversation.reply, said)]
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", WITHOUT_LABELS)
 def test_no_policy_breaks_a_guard_in_simulation(guarded, policy):
     _, model = open_version(Database(guarded))
     space, task = model.space, model.space.task
@@ -87,7 +86,7 @@ def test_no_policy_breaks_a_guard_in_simulation(guarded, policy):
     assert all(allows(task, space.alphabet.acts(symbol), space.attribute_sets[held]) for symbol, held in said)
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", WITHOUT_LABELS)
 def test_no_policy_breaks_a_guard_or_chooses_a_backend_act_live(guarded, policy):
     service, task = Service(guarded), open_version(Database(guarded))[1].space.task
     asked = [one.turns[:end] for one in generate(40, 3, habits="changed") for end in range(0, len(one.turns), 2)]

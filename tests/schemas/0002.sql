@@ -141,8 +141,8 @@ CREATE TABLE imports (
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T17:05:58+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T17:05:58+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T17:34:35+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T17:34:35+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -152,12 +152,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T17:05:58+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T17:05:58+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T17:05:58+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T17:05:58+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T17:05:58+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T17:05:58+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T17:34:35+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T17:34:35+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T17:34:35+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T17:34:35+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T17:34:35+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T17:34:35+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -210,7 +210,7 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T17:05:58+00:00','2027-01-04T17:05:58+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T17:34:35+00:00','2027-01-04T17:34:35+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
 CREATE TABLE states (
 	id INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
@@ -331,9 +331,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T17:05:58+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','70c72cb8e574b92704a2196139594208',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T17:05:58+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','bb232998ea1cfaed96c779ce3d013d53',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T17:05:58+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','1a2677d7b5e7a925dc70b194cdea1bae',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','8f54b30d33e9ed56b83d7d52bfce7222',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','6d976bb3b1bc7536f961234121cd5752',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','85e4bfc99ac207d7e879210cd72ce75d',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);

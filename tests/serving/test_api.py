@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from databases import eventually
 from served import record
+from toys import WITHOUT_LABELS
 
 from apfsba import limits
 from apfsba.api import ConflictError, InputError, Service, UnknownVersionError
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.dialogues import Dialogues
-from apfsba.policies.registry import POLICIES
 from apfsba.serving import live
 from apfsba.serving import manager_cache as managers
 from apfsba.simulation.synthetic import generate
@@ -142,7 +142,7 @@ def test_a_submitted_dialogue_counts_once_and_keeps_no_values(db, cli):
     assert not any(b"zanzibar" in file.read_bytes().lower() for file in db.parent.iterdir() if file.is_file())
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("policy", WITHOUT_LABELS)
 def test_the_memos_change_no_decision(db, policy):
     service = Service(db)
     manager = service.start(policy=policy)._live.manager

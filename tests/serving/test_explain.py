@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 from served import record
+from toys import WITHOUT_LABELS
 
 from apfsba.api import Service
-from apfsba.policies.registry import POLICIES
 
 ASKED = "system: welcome, request(departure)"
 
@@ -30,7 +30,7 @@ def test_an_unseen_state_names_the_one_that_it_borrows_from(db, cli):
     assert "smoothed to the nearest, at distance 1" in cli("explain", *turns)
 
 
-@pytest.mark.parametrize("policy", [name for name, kind in POLICIES.items() if not kind.draws])
+@pytest.mark.parametrize("policy", [name for name, kind in WITHOUT_LABELS.items() if not kind.draws])
 def test_the_best_score_is_what_the_manager_says(db, cli, policy):
     turns = record([("welcome", "request(departure)"), ("inform(departure=A)",)])
     Path("call.json").write_text(json.dumps(turns))

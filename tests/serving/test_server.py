@@ -14,6 +14,7 @@ import pytest
 from databases import DEADLINE, eventually
 from prometheus_client.parser import text_string_to_metric_families
 from served import Server, record
+from toys import WITHOUT_LABELS
 
 from apfsba.api import Service
 from apfsba.automaton.alphabet import END
@@ -22,7 +23,6 @@ from apfsba.cli.program import program
 from apfsba.daemon.options import SessionOptions
 from apfsba.operations import init
 from apfsba.policies.manager import Manager
-from apfsba.policies.registry import POLICIES
 from apfsba.serving.http.bodies import BODY_BYTES
 from apfsba.simulation.simulator import Simulator
 from apfsba.simulation.synthetic import generate
@@ -70,12 +70,12 @@ def server(db, cli):
 )
 def test_the_server_decides_as_the_simulator_does(cli, more):
     task = parse_task(load_task("bus").source + "\n" + more)
-    options = SessionOptions(policies=tuple(POLICIES), evaluation=100)
+    options = SessionOptions(policies=tuple(WITHOUT_LABELS), evaluation=100)
     init.init("apfsba.db", generate(100), task, Settings(split={"train": 100}), options)
     _, model = open_version(Database("apfsba.db"))
     space, replies = model.space, []
     with Server(cli) as server:
-        for policy in (name for name, kind in POLICIES.items() if not kind.draws):
+        for policy in (name for name, kind in WITHOUT_LABELS.items() if not kind.draws):
             (batch,) = Simulator(Manager(model, policy), Users.training(model)).run(25, [1], traced=25)
             dialogues = batch.dialogues()
             for i in range(len(dialogues)):

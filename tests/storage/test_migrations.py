@@ -1,6 +1,6 @@
 """The schema, and upgrades from each earlier one.
 
-After adding a migration, run this file as a script. It saves a sample database of the new schema in tests/schemas.
+After adding a migration, run this file as a script with PYTHONPATH=tests. It saves a sample database in tests/schemas.
 """
 
 import json

@@ -24,6 +24,7 @@ from apfsba.errors import InputError
 from apfsba.operations import init
 from apfsba.storage import models, rows
 from apfsba.storage.errors import ConflictError
+from apfsba.storage.provenance import Provenance
 from apfsba.tasks.file import parse_task
 
 ACTS = st.sampled_from(["tell", "inform(place=Évry)", "Inform(PLACE=x\"y')", "inform(time=1)", "[b]ye", "straße"])
@@ -45,13 +46,12 @@ def test_a_stored_version_loads_back_equal(lasting, first, later, kept):
         edges, last = Dialogues.of(space, [turns]).edges, line[-1]
         line.append(replace(last, manager=last.manager.merge(edges)) if is_real else last.with_simulated(edges))
     stored = [None]
+    made = Provenance(policies=["mp"], evaluation=100, cross_validated=False, taken=0)
     with lasting.write() as connection:
         for model in line:
             kind = "session" if stored[-1] else "rebuild"
             stored.append(
-                models.save(
-                    connection, model, "mp", stored[-1], kind, simulated=0, provenance=stored[0].provenance, users={}
-                )
+                models.save(connection, model, "mp", stored[-1], kind, simulated=0, provenance=made, users={})
             )
     with lasting.read() as connection:
         for version, model in zip(stored[1:], line, strict=True):
