@@ -237,6 +237,12 @@ class LearnedStates:
         probabilities: Floats = odds * share.take(self._replies.form, axis=1)
         return probabilities
 
+    def leaves_of(self, facts: Facts) -> tuple[int, ...]:
+        """For one history, every leaf that its probabilities depend on."""
+        (leaf,) = self.locate(facts).tolist()
+        acts = self._needed[leaf].nonzero()[0]
+        return leaf, *self._slot_leaves(facts, np.zeros_like(acts), acts).tolist()
+
     def counts(self, leaf: int) -> dict[int, int]:
         """The real turns of each symbol at a learned state."""
         return dict(zip(self.symbols.tolist(), self._forms.counts[leaf].astype(int).tolist(), strict=True))

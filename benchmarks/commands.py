@@ -24,7 +24,7 @@ def rows(folder: Path) -> Iterator[Row]:
         yield timed("`reproduce`, full grid", task, "reproduce", *files, "--task", task)
     for command in (["status"], ["versions"], ["report"], ["evaluate"], ["explain"], ["simulate"], ["diff", 1, 2]):
         yield timed(f"`{command[0]}`", task, *command, "--db", database, runs=5)
-    yield timed("`score`, with the fit", task, "score", files[-1], "--db", database)
+    yield timed("`score`", task, "score", files[-1], "--db", database)
 
     def sweep(jobs: int) -> Usage:
         copy = shutil.copy(database, fresh(folder))

@@ -11,7 +11,7 @@ from statistics import median
 from typing import NamedTuple
 
 APFSBA = Path(sys.executable).with_name("apfsba")
-RUNS = 3
+RUNS = int(os.environ.get("APFSBA_RUNS", "3"))
 
 
 class Usage(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 from apfsba.api import Service
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.operations import control
-from apfsba.simulation.synthetic import converse
+from apfsba.simulation.synthetic import converse, converse_labelled
 from apfsba.storage.database import Database
 from benchmarks.corpora import synthetic
 from benchmarks.measure import APFSBA, RUNS, Row, fresh, run
@@ -49,6 +49,7 @@ def rows(folder: Path) -> Iterator[Row]:
             f"median {api['median_us']:.1f} µs, p99 {api['p99_us']:.0f} µs; {api['smoothed']:.0%} at unseen states"
         )
         yield Row(f"a decision through the API, `{policy}`", "bus", measured)
+    yield from _with_outcomes(folder)
     if shutil.which("wrk"):
         http = _medians([http_throughput(database) for _ in range(RUNS)])
         measured = (
@@ -57,6 +58,25 @@ def rows(folder: Path) -> Iterator[Row]:
         yield Row("HTTP requests while the daemon learns", "bus", measured)
     seconds = np.median([switch_seconds(database) for _ in range(RUNS)])
     yield Row("from a promotion to the server's first answer", "bus", f"{seconds:.2f} s")
+
+
+def _with_outcomes(folder: Path) -> Iterator[Row]:
+    database = fresh(folder)
+    usage = run(APFSBA, "init", synthetic(folder, 2_000, "--outcomes"), "--db", database)
+    yield Row("`init` of 2,000 labelled calls with no task; one run", "bus", f"{usage.seconds:.1f} s", usage.mebibytes)
+    service, times = Service(database), []
+
+    def manager(turns: list[dict]) -> tuple[str, ...] | None:
+        conversation = service.start(turns)
+        start = time.perf_counter_ns()
+        reply = conversation.decide()
+        times.append(time.perf_counter_ns() - start)
+        return None if reply.end else reply.acts
+
+    list(converse_labelled(manager, 1_000, 77))
+    median, p99 = (np.percentile(times, [50, 99]) / 1_000).tolist()
+    policy = service.start().policy
+    yield Row(f"a decision with signals, `{policy}`; one run", "bus", f"median {median:.0f} µs, p99 {p99:.0f} µs")
 
 
 def _medians(runs: list[dict[str, float]]) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Draws a database's report for the README: `python docs/picture.py apfsba.db > docs/report.svg`.
 
-The README's database is Let's Go after `apfsba init calls.jsonl --task letsgo` and `apfsba learn --sessions 3`.
+The README's database is the one that `apfsba demo` makes.
 """
 
 import io

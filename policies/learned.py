@@ -1,6 +1,6 @@
 """The default policy: the likeliest reply at the dialogue's learned state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -35,6 +35,9 @@ class LearnedAutomaton(Policy):
         owner, reply = (probabilities >= _NEGLIGIBLE * probabilities.max(axis=1, keepdims=True)).nonzero()
         counts = probabilities[owner, reply] * self._states.turns[leaves][owner]
         return Options(owner, self._states.symbols[reply], counts.round(9))
+
+    def digest(self, state: Ints, past: Ints, context: Context) -> Hashable:
+        return self._states.leaves_of(self._states.history.facts(state, past, [context]))
 
     def undecided(self, states: Ints, scores: Options) -> Flags:
         real = self.model.manager.at(states[scores.owner], scores.symbol)[0]

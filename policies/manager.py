@@ -47,7 +47,8 @@ class Manager:
         self._support = Support.of(model, self.policy.remembers) if model.settings.settled else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
-        self.remembers = self.policy.remembers or bool(self._fallback and self._fallback.max_visits)
+        self.counts_visits = bool(self._fallback and self._fallback.max_visits)
+        self.remembers = self.policy.remembers or self.counts_visits
 
     def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
         """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""

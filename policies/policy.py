@@ -1,7 +1,7 @@
 """What every policy is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -35,6 +35,10 @@ class Policy(ABC):
     @abstractmethod
     def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         """Each state's symbols in sorted order. `past` is (state, turn): the edges of each dialogue so far."""
+
+    def digest(self, state: Ints, past: Ints, context: Context) -> Hashable | None:
+        """All that one state's scores owe to its past and signals, if that is quick to say and often the same."""
+        return None
 
     def undecided(self, states: Ints, scores: Options) -> Flags:
         """Which of these scores real turns cannot separate from their state's best, so that simulation may rank."""

@@ -54,6 +54,7 @@ class LiveManager:
         self._turns: dict[tuple[int, Acts], tuple[int, Values]] = {}
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
+        self._histories: dict[Hashable, Decision] = {}
         self._names: dict[int, tuple[str, ...]] = {}
         self._states: dict[int, tuple[bool, float, tuple[str, ...]]] = {}
         self._warm()
@@ -100,22 +101,26 @@ class LiveManager:
 
     def decision(self, states: list[int], edges: list[int], context: Context = NO_CONTEXT) -> Decision:
         """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
-        if context.allowed is not None or (context.signals and self.manager.policy.remembers):
-            with self.lock:  # Signals hardly ever repeat, so nothing is remembered.
-                return self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context])[0]
-        key: Hashable = states[-1]
-        if self.manager.policy.remembers:
-            key = tuple(edges)
-        elif self.manager.remembers and (visits := states.count(states[-1])) > 1:
-            key = key, visits  # All that the fallback reads from the past.
+        policy = self.manager.policy
+        visits = states.count(states[-1]) if self.manager.counts_visits else 1
+        if not policy.remembers:
+            return self._remembered((states[-1], visits, context.allowed), states, edges, context)
+        history = tuple(edges) if context == NO_CONTEXT and len(edges) <= _MEMO_TURNS else None
+        found = self._histories.get(history)
+        if found is None:
+            with self.lock:
+                digest = policy.digest(np.array(states[-1:]), np.array([edges], np.int64), context)
+            key = None if digest is None else (states[-1], visits, context.allowed, digest)
+            found = self._remembered(key, states, edges, context)
+            _keep(self._histories, history, found)
+        return found
+
+    def _remembered(self, key: Hashable, states: list[int], edges: list[int], context: Context) -> Decision:
         found = self._decisions.get(key)
         if found is None:
             with self.lock:
-                (found,) = self._decide(np.array(states[-1:]), np.array([edges], np.int64))
-            if len(self._decisions) >= MEMO_ENTRIES:
-                self._decisions.clear()
-            if len(edges) <= _MEMO_TURNS:
-                self._decisions[key] = found
+                (found,) = self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context])
+            _keep(self._decisions, key if sum(map(len, context.allowed or ())) <= _MEMO_CHARACTERS else None, found)
         return found
 
     def _decide(self, states: Ints, past: Ints, contexts: list[Context] | None = None) -> list[Decision]:
@@ -157,5 +162,13 @@ class LiveManager:
         states = transitions.states[transitions.candidates(SYSTEM)[0][:_WARM_STATES]]
         if not self.manager.policy.remembers:
             first_visits = self._decide(states, np.empty((len(states), 0), np.int64))
-            self._decisions.update(zip(states.tolist(), first_visits, strict=True))
+            self._decisions.update(zip(((state, 1, None) for state in states.tolist()), first_visits, strict=True))
         self.decision([START], [])
+
+
+def _keep(memo: dict[Hashable, Decision], key: Hashable, decision: Decision) -> None:
+    """A key of None is for what is not worth the room."""
+    if len(memo) >= MEMO_ENTRIES:
+        memo.clear()
+    if key is not None:
+        memo[key] = decision
