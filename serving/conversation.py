@@ -16,7 +16,7 @@ from apfsba.daemon import ingestion
 from apfsba.errors import InputError
 from apfsba.records import FLAT, as_dict
 from apfsba.serving.explanation import Grounds, known_acts, likely_turns, of_decision
-from apfsba.serving.live import Acts, LiveManager
+from apfsba.serving.live import Acts, LiveManager, Values
 from apfsba.storage.database import Database
 
 
@@ -63,9 +63,15 @@ class Conversation:
         self._memories: list[Mapping[str, float]] = [{}]  # What is remembered at each of the contexts.
         self._seen = NO_CONTEXT  # What the manager sees of the user's latest turn.
         self._decided: tuple[Reply, frozenset[str] | None] | None = None  # Since the latest turn; and what was allowed.
-        for i, acts in enumerate(turns):
-            given = contexts[(i + 1) // 2] if contexts else NO_CONTEXT
-            self._add(i % 2, acts, Context(given.signals) if contexts and i % 2 == USER else given)
+        if contexts:
+            for i, acts in enumerate(turns):
+                given = contexts[(i + 1) // 2]
+                self._add(i % 2, acts, Context(given.signals) if i % 2 == USER else given)
+        else:  # Most requests bring a whole history with no context, which needs none of that bookkeeping.
+            for i, acts in enumerate(turns):
+                self._step(acts, *live.read(i % 2, acts))
+            self._contexts *= len(turns) // 2 + 1
+            self._memories *= len(turns) // 2 + 1
 
     @property
     def id(self) -> str:
@@ -217,8 +223,11 @@ class Conversation:
             self._memories.append(memory)
             if markers := self._live.space.task.markers(self._seen.signals):
                 symbol = self._live.read(USER, acts + markers)[0]
+        self._step(acts, symbol, values)
+
+    def _step(self, acts: Acts, symbol: int, values: Values) -> None:
         edge, state = self._live.step(self._states[-1], symbol)
-        turns.append(acts)
+        self._turns.append(acts)
         self._edges.append(edge)
         self._states.append(state)
         self._slots.update(values)
