@@ -66,11 +66,13 @@ class Support:
         self._bounds = Column()
         self._bounds.extend([0])
         self._state_rows = Column(fill=-1)
-        self._turn_rows: dict[int, int] = {}
+        self._turn_rows: dict[tuple[int, bool], int] = {}
         self._prompt_rows: dict[int, int] = {}
         self._settle(later)
         self._state_rows.data[START] = self._add_row(self._at(np.array([START])))
         self._unheard_attributes, self._unheard_row = self._before_speech()
+        early = np.isin(space.attributes(later.owner), self._unheard_attributes)
+        self._early = set(later.symbol[early].tolist())
 
     @staticmethod
     def of(model: Model, remembers: bool) -> "Support":
@@ -91,11 +93,9 @@ class Support:
         if np.count_nonzero(rows < 0):
             new = distinct(states[rows < 0])
             parts = self._space.parts(new)
-            turns, places = np.unique(parts.user, return_inverse=True)
-            by_turn = np.array([self._turn_row(turn) for turn in turns.tolist()])[places]
-            unheard = np.array([not _spoken(self._space.alphabet.acts(turn)) for turn in turns.tolist()])[places]
-            if unheard.any():
-                by_turn[unheard & np.isin(parts.attributes, self._unheard_attributes)] = self._unheard_row
+            nothing_heard = np.isin(parts.attributes, self._unheard_attributes)
+            keys, places = np.unique(2 * parts.user + nothing_heard, return_inverse=True)
+            by_turn = np.array([self._turn_row(key // 2, bool(key % 2)) for key in keys.tolist()])[places]
             if (unknown := by_turn < 0).any():
                 by_turn[unknown] = list(map(self._prompt_row, parts.system[unknown].tolist()))
             self._state_rows.data[new] = by_turn
@@ -135,12 +135,21 @@ class Support:
         replies = self._at(reached[reached != START]) or self.harmless
         return distinct(space.attributes(reached)), self._add_row(replies)
 
-    def _turn_row(self, heard: int) -> int:
-        """-1 for a turn that the logs say nothing about."""
-        if heard not in self._turn_rows:
+    def _turn_row(self, heard: int, nothing_heard: bool) -> int:
+        """-1 for a turn with no reply. `nothing_heard` is for a state whose attributes silence also reaches."""
+        key = heard, nothing_heard
+        if nothing_heard and not _spoken(self._space.alphabet.acts(heard)):
+            return self._unheard_row
+        if key not in self._turn_rows:
             replies = self._after(heard)
-            self._turn_rows[heard] = self._add_row(replies) if replies else -1
-        return self._turn_rows[heard]
+            if nothing_heard:
+                replies = Counter({reply: n for reply, n in replies.items() if not self._premature(reply)})
+            self._turn_rows[key] = self._add_row(replies) if replies else -1
+        return self._turn_rows[key]
+
+    def _premature(self, reply: int) -> bool:
+        """Whether it is a result that the logs never give while the attributes show nothing heard."""
+        return reply not in self._early and self._space.task.is_result(self._space.alphabet.acts(reply))
 
     def _prompt_row(self, prompt: int) -> int:
         """After a turn that was not understood, the system says its own again if that is harmless."""

@@ -48,6 +48,10 @@ class TestEveryPolicy:
     def test_no_result_comes_before_the_user_has_spoken(self, utility, policy):
         assert "take_payment" not in said(utility, policy, " / ") | said(utility, policy, " /  / ask_address / ")
 
+    def test_an_early_yes_brings_no_result(self, policy):
+        model = model_of(["hello / want / ask / give / check / yes / order / bye"] * 9, paper=False)
+        assert said(model, policy, "hello / yes") <= {"ask", "check"}
+
     def test_an_opening_only_turn_is_never_said_later(self, policy):
         model = model_of(["hello / want / ask / give / order / bye"] * 9, paper=False)
         assert said(model, policy, "") == {"hello"}
