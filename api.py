@@ -10,10 +10,10 @@ conversation.submit(success=True)
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from apfsba.corpus.dialogue import parse_contexts, parse_outcome, parse_turns
+from apfsba.corpus.dialogue import parse_contexts, parse_key, parse_outcome, parse_turns
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
-from apfsba.serving.conversation import Conversation, Reply
+from apfsba.serving.conversation import Conversation, Keyed, Reply
 from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
 from apfsba.storage.database import Database
 from apfsba.storage.errors import ConflictError, StorageError, UnknownDialogueError, UnknownVersionError
@@ -43,17 +43,24 @@ class Service:
         version: int | str | None = None,
         policy: str | None = None,
         seed: int | None = None,
+        key: str | None = None,
     ) -> Conversation:
         """Begin a conversation, or take one up from its `{"speaker", "acts"}` turns.
 
         By default it talks to the version that is active now, with that version's own policy. The first `start`
         after a promotion loads the new version, while other threads go on with the old. `seed` fixes a policy's draws.
+
+        `key` names the caller or the conversation. It decides the side in a trial, and lets replies be explored.
         """
         given = list(turns)
         history = parse_turns(given)
         contexts = parse_contexts(given)
-        self._managers.refresh(POLL_SECONDS)
-        return Conversation(self._managers.database, self._managers.get(version, policy), history, seed, contexts)
+        name = parse_key(key)
+        managers = self._managers
+        managers.refresh(POLL_SECONDS)
+        live = managers.get(managers.side(version, policy, name), policy)
+        keyed = Keyed(name, managers.explore, managers.expire) if name else None
+        return Conversation(managers.database, live, history, seed, contexts, keyed)
 
     def outcome(self, id: str, success: bool) -> bool:
         """Set or correct whether a stored dialogue went well, durably. Returns False if it had that label already."""

@@ -1,7 +1,8 @@
 """Task completion (TC) and average dialogue length (ADL), as evaluation gives them and storage keeps them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from apfsba.records import FLAT, named
 
@@ -9,6 +10,9 @@ SIMULATED = "simulated"
 """The evidence behind a figure that comes from a user model."""
 ESTIMATED = "estimated"
 """The evidence behind an estimate of real success, from labelled dialogues."""
+
+LIVE = "live"
+"""The evidence behind a figure from real dialogues that the version itself held."""
 
 Interval = tuple[float, float]
 
@@ -79,6 +83,44 @@ class RealFigures:
     dialogues: int = field(metadata=named("calls"))
     tc: float
     adl: float
+
+
+class Outcomes(NamedTuple):
+    """Sums over real dialogues, from which their means and spreads follow."""
+
+    dialogues: int = 0
+    successes: int = 0
+    turns: int = 0
+    squared_turns: int = 0
+    successful_turns: int = 0
+
+    @staticmethod
+    def total(parts: Iterable["Outcomes"]) -> "Outcomes":
+        return Outcomes(*map(sum, zip(*parts, strict=True)))
+
+    def mean(self, turn_cost: float = 0) -> float:
+        """Of success less the cost of exchanges. An exchange is two turns."""
+        return (self.successes - turn_cost / 2 * self.turns) / self.dialogues
+
+    def variance(self, turn_cost: float = 0) -> float:
+        if not self.dialogues:
+            return 0
+        squares = self.successes - turn_cost * self.successful_turns + (turn_cost / 2) ** 2 * self.squared_turns
+        return squares / self.dialogues - self.mean(turn_cost) ** 2
+
+
+class Stage(NamedTuple):
+    """A stretch of a trial in which one version had one share."""
+
+    version: int
+    share: float
+    tried: Outcomes
+    control: Outcomes
+
+    @staticmethod
+    def sides(stages: Sequence["Stage"]) -> tuple[Outcomes, Outcomes]:
+        """The trial side and the control side, over all these stages."""
+        return Outcomes.total(one.tried for one in stages), Outcomes.total(one.control for one in stages)
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,20 @@ class Whole(click.ParamType[int]):
         raise click.BadParameter(f"{excerpt(value)} is not a whole number {span}", ctx, param)
 
 
+class Share(click.ParamType[float]):
+    """A share from 0 to 1, which may be written as a percentage."""
+
+    name = "share"
+
+    def convert(self, value: str | float, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = str(value).strip()
+        with suppress(ValueError):
+            share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+            if 0 <= share <= 1:
+                return share
+        raise click.BadParameter(f"{excerpt(value)} is not a share from 0 to 1, such as 0.2 or 20%", ctx, param)
+
+
 class Choice(click.Choice[str]):
     """One of some names, which may also be written as the program prints them."""
 

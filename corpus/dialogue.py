@@ -50,6 +50,8 @@ class Dialogue:
     origin: str = ""  # Where it was read, such as "calls.jsonl:12", for messages.
     handwritten: bool = False  # A story says what the manager must do, and is no sample of what callers do.
     contexts: Given = ()
+    key: str | None = None  # With which `version` served it. Empty if it had one that is not known.
+    policy: str | None = None  # Under which `version` served it.
     follows: str | None = field(default=None, compare=False)  # If `identify` named it, the id before it in its file.
 
     def digest(self) -> str:
@@ -67,7 +69,7 @@ class Dialogue:
 
     def to_record(self) -> dict[str, Any]:
         """The JSON Lines form; `from_record` reads it back equal."""
-        keys = ("id", "role", "group", "success", "version", "time")
+        keys = ("id", "role", "group", "success", "version", "key", "policy", "time")
         turns: list[dict[str, object]] = [
             {"speaker": SPEAKERS[i % 2], "acts": list(acts)} for i, acts in enumerate(self.turns)
         ]
@@ -103,7 +105,7 @@ def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     for one in dialogues:
         name = one.id or one.chained_id(previous, one.digest())
         details = one.role, one.group, one.success, one.version, one.time, one.origin, one.handwritten, one.contexts
-        yield one if one.id else Dialogue(one.turns, name, *details, previous)
+        yield one if one.id else Dialogue(one.turns, name, *details, one.key, one.policy, previous)
         previous = name
 
 
@@ -244,6 +246,10 @@ def _verdict(success: object) -> bool:
     return bool(success)
 
 
+def parse_key(key: object) -> str | None:
+    return _label({"key": key}, "key")
+
+
 def parse_outcome(name: object, success: object, origin: str = "") -> Outcome:
     if (tidy := _label({"id": name}, "id")) is None:
         raise InputError('"id" is missing')
@@ -268,7 +274,8 @@ def describe(turns: Turns, record: dict[str, Any], origin: str = "", contexts: G
     handwritten = record.get("handwritten") is True
     if "ending" in record:
         contexts = _with_ending(turns, contexts, record["ending"])
-    return Dialogue(turns, name, role, group, verdict, version, time, origin, handwritten, contexts)
+    key, policy = (_label(record, "key"), _label(record, "policy")) if version else (None, None)
+    return Dialogue(turns, name, role, group, verdict, version, time, origin, handwritten, contexts, key, policy)
 
 
 def from_record(record: object, origin: str = "") -> Dialogue:

@@ -41,6 +41,7 @@ class Assessor:
     def __init__(self, candidate: Candidate, training: Labelled) -> None:
         self._model = candidate.model
         self._groups = candidate.groups
+        self._ventures = candidate.ventures
         held_out = [group.labelled for group in candidate.groups.values() if group.labelled]
         self._success = np.concatenate([one.success for one in (training, *held_out)], dtype=np.float64)
         self._lengths = np.concatenate([one.dialogues.lengths() for one in (training, *held_out)], dtype=np.float64)
@@ -85,11 +86,13 @@ class Assessor:
         if not named and listed != list(DEFAULT_POLICIES):
             return Choice(None, "it is not among the policies that were asked for")
         validation = self._held_out("validation")
-        if validation is None:
+        if validation is None and not self._ventures:
             return Choice(None, f"fewer than {_LEAST_HELD_OUT} validation dialogues have a label")
         if not self._off_policy.informative():
             return Choice(None, "nothing that was said predicts the labels")
         spec = named[0] if named else VALUE
+        if validation is None or self._ventures:
+            return Choice(spec, "what was said predicts the labels, and live outcomes judge it")
         own, automaton = self._off_policy.gains(validation, Manager(self._model, spec), Manager(self._model, AUTOMATON))
         points, worst = own.estimate.value, own.estimate.interval(_Z)[0]
         if own.tried < (_FEW_TRIED if worst > _CLEAR else _LEAST_TRIED):
@@ -114,6 +117,8 @@ class Assessor:
         def findings(no_estimate: str | None = None) -> OutcomeFindings:
             return OutcomeFindings(self.dialogues, logged, list(wilson(logged, self.dialogues)), choice, no_estimate)
 
+        if self._ventures and manager.policy.from_outcomes:
+            return None, findings("its trial measures it with real callers")
         test = self._held_out("test")
         if test is None:
             return None, findings(f"fewer than {_LEAST_HELD_OUT} test dialogues have a label")

@@ -30,6 +30,7 @@ class Candidate:
     rule: RuleFindings
     labels: int  # As `dialogues.labels_of` gives it.
     earlier: Provenance | None  # Its parent's.
+    ventures: bool = False  # Whether it may serve what held-out dialogues cannot vouch for, since a trial will judge.
 
 
 @dataclass(frozen=True)

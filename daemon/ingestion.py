@@ -8,7 +8,9 @@ from functools import cache
 from sqlalchemy import Connection
 
 from apfsba.corpus.dialogue import Dialogue, Outcome
-from apfsba.records import named
+from apfsba.daemon import trials
+from apfsba.daemon.served import ServedDialogues
+from apfsba.records import HIDDEN, named
 from apfsba.storage import dialogues, outcomes, pointers, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.errors import UnknownDialogueError
@@ -25,6 +27,7 @@ class Ingested:
     unlearned_acts: int
     labelled: int  # Stored dialogues that gained a label.
     gained_context: int  # Stored dialogues that gained signals, allowed acts or probabilities.
+    trial_moved: bool = field(metadata=HIDDEN)
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
             again.append(dialogue)
         return dialogue
 
-    intake = Intake(task, map(noting, new if source is None else _as_stored(database, new)))
+    served = ServedDialogues(database)
+    intake = Intake(task, map(served.checked, map(noting, new if source is None else _as_stored(database, new))))
     restored = Intake(values.with_stored_values(task, (lacking[str(one.id)] for one in again)), again)
     with database.write() as connection:
         split_given = head.provenance.split_given
@@ -59,6 +63,8 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
         if again:
             restored.restore(connection)
             pointers.wake(connection)
+        trials.enrol(connection, (served.keyed[name] for name in intake.added if name in served.keyed))
+        trial_moved = bool(served.keyed or receipt.labelled) and trials.review(connection)
     return Ingested(
         queued=receipt.queued,
         duplicates=receipt.duplicates,
@@ -68,6 +74,7 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
         unlearned_acts=receipt.unlearned_acts,
         labelled=receipt.labelled,
         gained_context=receipt.gained_context,
+        trial_moved=trial_moved,
     )
 
 
@@ -104,5 +111,6 @@ def label(database: Database, given: Sequence[Outcome], skip: Callable[[str], No
                 skip(f"skipped {error}")
         changed = {one.id: one.success for one in given if before.get(one.id, one.success) != one.success}
         outcomes.store(connection, changed)
+        trials.review(connection)
     added = sum(before[name] is None for name in changed)
     return Labelled(added=added, corrected=len(changed) - added, unchanged=len(before) - len(changed))

@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from filelock import Timeout
 from sqlalchemy import Connection
 
 from apfsba.automaton.model import Model
+from apfsba.daemon import release, trials
 from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement, store
 from apfsba.daemon.measuring import Rival, measure, measure_rival, repeat
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.promotion import Verdict, judge, judge_by_outcomes
+from apfsba.daemon.release import RESTART_AFTER, Step
 from apfsba.daemon.simulating import Simulation, simulate
 from apfsba.daemon.taking import take
 from apfsba.errors import InputError
 from apfsba.policies.manager import Manager
+from apfsba.policies.names import VALUE
 from apfsba.policies.registry import parse_spec
 from apfsba.progress import Progress, silent
 from apfsba.storage import dialogues, models, pointers, results, sessions, values, versions
@@ -27,9 +30,6 @@ from apfsba.storage.locks import locked
 from apfsba.storage.pointers import Pointers
 from apfsba.storage.provenance import SessionFacts
 from apfsba.storage.versions import Version
-
-RESTART_AFTER = 3
-"""Sessions in a row that were not promoted, after which learning starts again from the active version."""
 
 
 class OvertakenError(InputError):
@@ -100,8 +100,10 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         lacking = [] if options.allow_missing else values.awaited(connection)
         parent, new = _starting_point(connection, at, {one.id for one in lacking})
         start = models.load(database, connection, parent)
-        earlier = _load_rivals(database, connection, at, parent, start)
+        live = trials.keyed_traffic(connection)
+        earlier = [] if live else _load_rivals(database, connection, at, parent, start)
         candidate = take(connection, start, new, parent)
+        candidate = replace(candidate, ventures=live and not trials.refuted(connection, VALUE))
         known = results.of(connection, parent.id, "version")
 
     policies = options.policies or parent.policies
@@ -111,31 +113,33 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         simulation = simulate(candidate, policies, options, [options.seed, at.head], progress)
         candidate = simulation.candidate
         measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress))
+    verdict: Verdict | None = None
+    rivals: list[Rival] = []
     if repeated and parent.id == at.active:
-        verdict, rivals = Verdict(True, False, f"nothing has changed since version {parent.id}"), list[Rival]()
-    else:
+        verdict = Verdict(True, False, f"nothing has changed since version {parent.id}")
+    elif not live:
         verdict, rivals = _verdict(candidate, measurement, earlier)
-    if at.pinned:
-        verdict = Verdict(False, False, f"active is held by a rollback; {verdict.reason}")
 
     progress("storing", 0, 0)
-    facts = SessionFacts(
-        options.seed, options.batch, simulation.dialogues, simulation.merged, verdict.passed, verdict.reason
-    )
     with database.write() as connection:
         require_unchanged(connection, at)
+        decided = release.decide(connection, at, verdict)
+        promoted = decided.step is Step.PROMOTE
+        facts = SessionFacts(
+            options.seed, options.batch, simulation.dialogues, simulation.merged, promoted, decided.reason
+        )
         version = store(connection, candidate, measurement, parent, "session", session=facts)
         for rival in rivals:
             results.store(connection, rival.version.id, "comparison", [rival.result])
-        _move_pointers(connection, version, verdict)
+        release.carry_out(connection, version.id, decided)
         outcome = Outcome(
             version=version.id,
             simulated=simulation.dialogues,
             merged=simulation.merged,
             taken=len(new),
             policy=version.policy,
-            promoted=verdict.passed,
-            reason=verdict.reason,
+            promoted=promoted,
+            reason=decided.reason,
             lacking_values=values.advice(lacking),
         )
         sessions.finish(connection, session, "stored", str(outcome), version.id)
@@ -172,13 +176,3 @@ def _verdict(
     if any(rival.result.policy != rival.version.policy for rival in rivals):
         verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
     return verdict, rivals
-
-
-def _move_pointers(connection: Connection, version: Version, verdict: Verdict) -> None:
-    at = pointers.read(connection)
-    restarted = at.losses >= RESTART_AFTER
-    losses = 0 if verdict.passed or at.pinned else 1 if restarted else at.losses + 1
-    reason = f"session, restarted from version {at.active} after {at.losses} losses" if restarted else "session"
-    pointers.change(connection, reason, head=version.id, stale=0 if verdict.gained else at.stale + 1, losses=losses)
-    if verdict.passed:
-        pointers.change(connection, verdict.reason, active=version.id)

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from apfsba.daemon import trials
 from apfsba.daemon.options import PATIENCE
+from apfsba.operations.rollout import OnTrial, on_trial
 from apfsba.records import named
 from apfsba.storage import census, dialogues, pointers, rows, sessions, values, versions
 from apfsba.storage.database import Database
@@ -40,6 +42,8 @@ class Status:
     head: int
     active: int
     pinned: bool
+    manual: bool  # Whether only a person promotes.
+    trial: OnTrial | None
     policy: str
     task: str
     waiting: int
@@ -49,15 +53,18 @@ class Status:
 
 
 def move(database: Database, name: int | str, *, rollback: bool) -> Moved:
-    """Move both pointers to a version. After a rollback, active stays there until a promote."""
+    """Move both pointers to a version, which ends any trial. After a rollback, active stays there until a promote."""
     with database.read() as connection:
         target = versions.get(connection, name)
         rows.require_sound(connection, target)
     with database.write() as connection:
         before = pointers.read(connection)
         number = versions.get(connection, target.id).id  # It may have been pruned.
-        dialogues.move_to(connection, number, "rollback" if rollback else "promote", pinned=rollback)
-        aside = 0 if number == before.active else census.counts(connection)["set aside"]
+        reason = "rollback" if rollback else "promote"
+        trial = trials.stop(connection, f"by a {reason} of version {number}")
+        tried = trial.version if trial else None
+        dialogues.move_to(connection, number, reason, pinned=rollback, tried=tried)
+        aside = 0 if number in (before.active, tried) else census.counts(connection)["set aside"]
     return Moved(head=number, active=number, pinned=rollback, previous=before.active, set_aside=aside)
 
 
@@ -96,6 +103,8 @@ def status(database: Database) -> Status:
             head=at.head,
             active=at.active,
             pinned=at.pinned,
+            manual=at.manual,
+            trial=on_trial(connection),
             policy=active.policy,
             task=versions.task_names(connection)[active.task],
             waiting=dialogues.count_waiting(connection),

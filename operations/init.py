@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sqlalchemy import Connection
-
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
@@ -20,7 +18,7 @@ from apfsba.errors import InputError
 from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
 from apfsba.storage import dialogues as stored_dialogues
-from apfsba.storage import models, pointers
+from apfsba.storage import pointers
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.drafts import refuse_existing
@@ -64,7 +62,7 @@ def init(
     A task that is only an outline is completed from the labels.
     """
     refuse_existing(Path(path))
-    intake = Intake(task, dialogues)
+    intake = Intake(task, map(_unserved, dialogues))
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
         warn(warning)
     settings = replace(settings, stories=sum(one.handwritten for one in intake.reduced.values()))
@@ -77,7 +75,6 @@ def init(
         if task.is_outline:
             task = derive_from_stored(connection, task, stored)
             derived = task.success_in_words()
-            _judge_served(connection, task, stored)
         candidate = take(connection, Model.empty(settings, Space(task)), stored, None)
         for warning in idle_tests(task, candidate.model.space.alphabet.spoken(USER)):
             warn(warning)
@@ -106,12 +103,9 @@ def init(
     )
 
 
-def _judge_served(connection: Connection, task: Task, stored: list[Stored]) -> None:
-    """A served dialogue without a label has the task's verdict, which an outline could not give."""
-    numbers = stored_dialogues.served_unlabelled(connection)
-    if served := [one for one in stored if one.id in numbers]:
-        passed = models.encode(connection, Space(task), served).completed().tolist()
-        stored_dialogues.set_completed(connection, (one.id for one, good in zip(served, passed, strict=True) if good))
+def _unserved(dialogue: Dialogue) -> Dialogue:
+    """A version that a log names is another database's."""
+    return replace(dialogue, version=None, key=None, policy=None) if dialogue.version else dialogue
 
 
 def _require_training(stored: list[Stored]) -> None:

@@ -14,6 +14,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import unfed
+from apfsba.daemon import trials
 from apfsba.daemon.candidate import store
 from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
@@ -170,6 +171,7 @@ def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: 
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:
         require_unchanged(connection, at)
+        trials.stop(connection, f"by a {plan.kind}")
         if change:
             change(connection)
         version = store(connection, candidate, measurement, source, plan.kind)

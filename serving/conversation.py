@@ -3,7 +3,7 @@
 import random
 import uuid
 from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -35,6 +35,14 @@ class Reply(NamedTuple):
     probability: float = 1.0  # The chance with which this reply was chosen.
 
 
+class Keyed(NamedTuple):
+    """What a key brings to a conversation."""
+
+    key: str
+    explore: float  # The most replies that may be explored, as a share.
+    trial_moved: Callable[[], None]  # Called if its outcome ends or widens a trial.
+
+
 @dataclass(frozen=True)
 class Explanation:
     reply: Reply = field(metadata=FLAT)
@@ -49,11 +57,18 @@ class Conversation:
     """
 
     def __init__(
-        self, database: Database, live: LiveManager, turns: Turns = (), seed: int | None = None, contexts: Given = ()
+        self,
+        database: Database,
+        live: LiveManager,
+        turns: Turns = (),
+        seed: int | None = None,
+        contexts: Given = (),
+        keyed: Keyed | None = None,
     ) -> None:
         self._database = database
         self._live = live
-        self._seed = seed
+        self._keyed = keyed
+        self._seed = f"{seed}:{keyed.key}" if keyed and seed is not None else seed
         self._id = ""
         self.version, self.policy = live.version.id, live.manager.spec
         self._turns: list[Acts] = []
@@ -165,13 +180,16 @@ class Conversation:
     def submit(self, *, success: bool | None = None, id: str | None = None, group: str | None = None) -> bool:
         """Queue the finished dialogue durably, without its values. Returns False if it was already stored.
 
-        `success` overrides the task's rule. A dialogue under another policy is left out of the version's live figures.
+        `success` overrides the task's rule, and is what a trial goes by.
         """
-        served = self.version if self.policy == self._live.version.policy else None
-        details = {"id": id or self.id, "success": success, "group": group, "version": served}
+        served = {"version": self.version, "policy": self.policy, "key": self._keyed and self._keyed.key}
+        details = {"id": id or self.id, "success": success, "group": group, **served}
         dialogue = describe(self.turns, details, contexts=self.contexts)
         self._id = dialogue.id or self.id
-        return bool(ingestion.ingest(self._database, [replace(dialogue, id=self._id)]).queued)
+        ingested = ingestion.ingest(self._database, [replace(dialogue, id=self._id)])
+        if ingested.trial_moved and self._keyed:
+            self._keyed.trial_moved()
+        return bool(ingested.queued)
 
     def _context(self, allowed: frozenset[str] | None) -> Context:
         return self._seen if allowed is None else Context(self._seen.signals, allowed)

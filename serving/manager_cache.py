@@ -1,10 +1,11 @@
-"""The managers that are loaded: the active version's, and a few that callers asked for by version or policy."""
+"""The managers that are loaded: the active version's, the one on trial, and a few that were asked for by name."""
 
+import math
 import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from cachetools import LRUCache
 
@@ -13,14 +14,20 @@ from apfsba.corpus.acts import check_text
 from apfsba.errors import InputError
 from apfsba.policies.registry import parse_spec
 from apfsba.serving.live import LiveManager
-from apfsba.storage import models, versions
+from apfsba.storage import models, pointers, trials, versions
 from apfsba.storage.database import Database
 from apfsba.storage.errors import UnknownVersionError
+from apfsba.storage.trials import Trial
 from apfsba.storage.versions import Name, Version
 
 POLL_SECONDS = 0.1
 KEPT_MANAGERS = 8
 KEPT_NAMES = 32
+
+
+class _Tried(NamedTuple):
+    trial: Trial
+    manager: LiveManager
 
 
 class ManagerCache:
@@ -37,13 +44,24 @@ class ManagerCache:
         self._refreshing = threading.Lock()
         self._checked = time.monotonic()
         self.active = self._load(self._find(None), None)
+        self.explore = 0.0  # The most keyed replies that may be explored, as a share.
+        self._tried: _Tried | None = None
+        self.refresh()
+
+    def side(self, name: Name, policy: str | None, key: str | None) -> Name:
+        """The version for a conversation. Its key decides only if it asks for no version and no policy."""
+        tried = self._tried
+        if tried and key and name is None and not policy and tried.trial.tries(key):
+            return tried.trial.version
+        return name
 
     def ready(self, name: Name, policy: str | None) -> LiveManager | None:
         """The manager, if it can be had at once."""
-        active = self.active
-        version = active.version if name is None or name == active.version.id else self._named.get(name)
-        if version is active.version and not policy:
-            return active
+        tried = self._tried
+        loaded = tried.manager if tried and name == tried.trial.version else self.active
+        version = loaded.version if name is None or name == loaded.version.id else self._named.get(name)
+        if version is loaded.version and not policy:
+            return loaded
         return self._lookup(version, policy) if version else None
 
     def get(self, name: Name, policy: str | None) -> LiveManager:
@@ -59,23 +77,36 @@ class ManagerCache:
             return self._load(version, policy)
 
     def refresh(self, older_than: float = 0) -> None:
-        """Follow the active pointer and the tags, and replace a worn manager. Nobody waits for another's refresh."""
+        """Follow active, the trial and the tags, and replace a worn manager. Nobody waits for another's refresh."""
         if time.monotonic() - self._checked < older_than or not self._refreshing.acquire(blocking=False):
             return
         try:
             self._checked = time.monotonic()
             named = {}
             with self.database.read() as connection:
-                version = versions.get(connection)
+                at = pointers.read(connection)
+                version = versions.get(connection, at.active)
+                trial = trials.current(connection)
+                on_trial = trial and versions.get(connection, trial.version)
                 for name in self._named:
                     with suppress(UnknownVersionError):
                         named[name] = versions.get(connection, name)
             self._named = named
+            self.explore = at.explore
+            if self._tried and self._tried.trial != trial:
+                self._keep(self._tried.manager)
+                self._tried = self._tried if trial and trial.id == self._tried.trial.id else None
             if _key(version, None) != _key(self.active.version, None) or self.active.worn:
                 self._keep(self.active)  # Its conversations are still coming back, and a rollback may.
                 self.active = self._load(version, None)
+            if trial and on_trial:
+                self._tried = _Tried(trial, self._load(on_trial, None))
         finally:
             self._refreshing.release()
+
+    def expire(self) -> None:
+        """Let the next `refresh` look at the database, however lately one did."""
+        self._checked = -math.inf
 
     def _find(self, name: Name) -> Version:
         if isinstance(name, str):

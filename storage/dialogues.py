@@ -119,13 +119,14 @@ def set_waiting(connection: Connection, numbers: Iterable[int], value: bool) -> 
         connection.exec_driver_sql("UPDATE dialogues SET waiting = ? WHERE id = ? AND waiting != ?", rows)
 
 
-def move_to(connection: Connection, version: int, reason: str, pinned: bool) -> None:
+def move_to(connection: Connection, version: int, reason: str, pinned: bool, tried: int | None = None) -> None:
     """Move both pointers. A queued dialogue that the new head already holds must not be counted again.
 
-    A move to the active version undoes nothing that was served, so what only head had taken is queued again.
+    A move to the active or the `tried` version undoes nothing that was served, so what only head had taken is queued
+    again.
     """
     at = pointers.read(connection)
-    if version == at.active != at.head:
+    if version in (at.active, tried) and version != at.head:
         set_waiting(connection, beyond(connection, at.head, version), True)
     pointers.change(connection, reason, head=version, active=version, pinned=pinned, stale=0, losses=0)
     if connection.scalar(select(takes.c.dialogue).where(takes.c.dialogue.in_(select(dialogues.c.id).where(_WAITING)))):
@@ -139,15 +140,6 @@ def served(connection: Connection, numbers: list[int]) -> dict[int, RealFigures]
     figures = select(by, func.count(), func.avg(dialogues.c.completed), func.avg(dialogues.c.length))
     rows = connection.execute(figures.where(by.in_(numbers), by.is_not(None)).group_by(by))
     return {version: RealFigures(amount, tc, adl) for version, amount, tc, adl in rows}
-
-
-def served_unlabelled(connection: Connection) -> set[int]:
-    query = select(dialogues.c.id).where(dialogues.c.served_by.is_not(None), dialogues.c.success.is_(None))
-    return set(connection.scalars(query))
-
-
-def set_completed(connection: Connection, numbers: Iterable[int]) -> None:
-    connection.execute(update(dialogues).where(among(dialogues.c.id, numbers)).values(completed=True))
 
 
 def first_source(connection: Connection) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, exists, select
 from apfsba.corpus.roles import HELD_OUT
 from apfsba.storage.census import require_imports
 from apfsba.storage.dialogues import among, numbers_of
-from apfsba.storage.schema import contexts, dialogues, imports, takes, versions
+from apfsba.storage.schema import assignments, contexts, dialogues, imports, takes, versions
 
 
 def find(connection: Connection, names: Sequence[str], import_ids: Sequence[int]) -> list[int]:
@@ -33,5 +33,6 @@ def erase(connection: Connection, numbers: Sequence[int]) -> None:
     """Delete dialogues, and the imports that this empties."""
     connection.execute(delete(takes).where(among(takes.c.dialogue, numbers)))
     connection.execute(delete(contexts).where(among(contexts.c.dialogue, numbers)))
+    connection.execute(delete(assignments).where(among(assignments.c.dialogue, numbers)))
     connection.execute(delete(dialogues).where(among(dialogues.c.id, numbers)))
     connection.execute(delete(imports).where(~exists().where(dialogues.c.import_id == imports.c.id)))

@@ -1,6 +1,7 @@
 """Storing real dialogues, as symbols and once each."""
 
 import json
+import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import blake2b
@@ -22,7 +23,7 @@ from apfsba.tasks.task import Task, counted_turns
 
 _AT_ONCE = 500
 _INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, success, served_by, completed,
-length, time, waiting, symbols) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
+length, time, moment, policy, keyed, waiting, symbols) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
 
 
 class Reduced(NamedTuple):
@@ -37,6 +38,9 @@ class Reduced(NamedTuple):
     completed: bool | None
     length: int
     time: str | None
+    moment: int
+    policy: str | None
+    keyed: bool
     symbols: tuple[int, ...]
     origin: str
     handwritten: bool
@@ -62,6 +66,8 @@ class Intake:
         self.task, self.alphabet = task, Alphabet(task.keep_values)
         self.reduced: dict[str, Reduced] = {}
         self._read, self._kept = 0, json.dumps(sorted(task.keep_values))
+        self._now = int(time.time())
+        self.added: list[str] = []  # The ids that `store` found to be new.
         for self._read, dialogue in enumerate(dialogues, 1):
             one = self._reduce(dialogue)
             first = self.reduced.setdefault(one.name, one)
@@ -86,6 +92,9 @@ class Intake:
             completed,
             counted_turns(dialogue.turns),
             dialogue.time,
+            self._now,
+            dialogue.policy,
+            dialogue.key is not None,
             tuple(map(self.alphabet.add, cycle((SYSTEM, USER)), dialogue.turns)),
             dialogue.origin,
             dialogue.handwritten,
@@ -98,10 +107,12 @@ class Intake:
     ) -> Receipt:
         """Queue the new dialogues. With a `source` they form an import, which can be forgotten as a whole.
 
-        Hand-written ones are split only if the user chose the split. `head` is None in a new database.
+        Hand-written ones, and keyed outcomes, which have judged a version already, are split only if the user chose
+        the split. `head` is None in a new database.
         """
         known = self._known(connection)
         new = [one for one in self.reduced.values() if one.name not in known]
+        self.added = [one.name for one in new]
         labelled = self._label(connection, known)
         if gained := _add_contexts(connection, map(self.reduced.__getitem__, known)):
             pointers.wake(connection)
@@ -113,14 +124,15 @@ class Intake:
         settled = _group_roles(connection, new)
         if not (split_given or settings.paper or settings.split != DEFAULT_SPLIT):
             fixed = _fixed_groups(new, settled)
-            settled |= {_group(one): "train" for one in new if one.handwritten and _group(one) not in fixed}
+            unsplit = (one for one in new if one.handwritten or (one.keyed and one.success is not None))
+            settled |= {_group(one): "train" for one in unsplit if _group(one) not in fixed}
         roles = roles_of(new, settings, settled)
         coverage = Coverage(frozenset(), 0)
         if not settings.paper:
             coverage = self._coverage(connection, head, new, roles, _fixed_groups(new, settled))
         kept = [_group(one) in coverage.kept for one in new]
         rows = [
-            (one.name, one.digest, import_id, self._kept, "train" if keep else role, *one[3:9], text)
+            (one.name, one.digest, import_id, self._kept, "train" if keep else role, *one[3:12], text)
             for one, role, keep, text in zip(new, roles, kept, self._texts(connection, new), strict=True)
         ]
         connection.exec_driver_sql(_INSERT, rows)

@@ -21,6 +21,8 @@ class Pointers(NamedTuple):
     generation: int
     stale: int
     losses: int
+    manual: bool
+    explore: float
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,22 @@ def begin(connection: Connection, version: int) -> None:
     connection.execute(insert(moves), [{"pointer": name, "target": version, "reason": "init"} for name in NAMES])
 
 
-def change(connection: Connection, reason: str, **values: int) -> None:
+def change(connection: Connection, reason: str, **values: float) -> None:
     """Set some of `Pointers`. A session that began before this stores nothing."""
+    adjust(connection, reason, generation=read(connection).generation + 1, **values)
+
+
+def adjust(connection: Connection, reason: str, **values: float) -> None:
+    """As `change`, for what leaves head's line as it is. A running session goes on."""
     before = read(connection)._asdict()
-    connection.execute(update(pointers).values(generation=pointers.c.generation + 1, **values))
+    connection.execute(update(pointers).values(**values))
     for name in NAMES:
         if name in values:
-            connection.execute(
-                insert(moves).values(pointer=name, source=before[name], target=values[name], reason=reason)
-            )
+            record(connection, name, before[name], int(values[name]), reason)
+
+
+def record(connection: Connection, pointer: str, source: int | None, target: int, reason: str) -> None:
+    connection.execute(insert(moves).values(pointer=pointer, source=source, target=target, reason=reason))
 
 
 def wake(connection: Connection) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from apfsba.storage import pointers, rows, tags, versions
+from apfsba.storage import pointers, rows, tags, trials, versions
 from apfsba.storage.schema import versions as table
 
 _FOLD_COUNTS = (
@@ -31,10 +31,12 @@ class Plan(NamedTuple):
 
 
 def plan(connection: Connection, latest: int = 0) -> Plan:
-    """Head, active, the tagged and the `latest` versions stay, with the roots that sessions are judged against."""
+    """Head, active, the one on trial, the tagged and the `latest` versions stay, with the roots of their lines."""
     at, roots = pointers.read(connection), dict(connection.execute(select(table.c.id, table.c.root)).all())
     numbers = sorted(roots)
     reasons = [(at.active, "active"), (at.head, "head")]
+    if trial := trials.current(connection):
+        reasons.append((trial.version, "on trial"))
     reasons += [(number, f"tag {name}") for number, names in tags.by_version(connection).items() for name in names]
     reasons += [(number, "recent") for number in numbers[max(0, len(numbers) - latest) :]]
     reasons += [(root, "root") for root in {roots.get(number, 0) for number, _ in reasons}]

@@ -143,6 +143,10 @@ dialogues = Table(
     Column("time", Text),
     _required("waiting", Boolean),
     _required("symbols", JSON),
+    _required("moment", server_default="0"),  # In seconds since 1970: its `time`, or else when it was stored.
+    Column("policy", Text),  # The configuration that served it, if not the version's own.
+    _required("keyed", Boolean, server_default="0"),  # Whether it was served with a key, which is not stored.
+    Index("ix_dialogues_keyed", "moment", sqlite_where=text("keyed = 1")),
     Index("ix_dialogues_waiting", "waiting", sqlite_where=text("waiting = 1")),
     Index("ix_dialogues_served_by", "served_by", "completed", "length", sqlite_where=text("served_by IS NOT NULL")),
     sqlite_autoincrement=True,
@@ -202,10 +206,40 @@ pointers = Table(
     _id(),  # There is one row.
     _link("head", "versions"),
     _link("active", "versions"),
-    _required("pinned", Boolean, default=False),  # After a rollback, active stays until a promote.
+    _required("pinned", Boolean, default=False),  # After a rollback or a hold, active stays where it is.
     _required("generation", default=0),  # Rises with every change that a running session must not write over.
     _required("stale", default=0),  # Sessions in a row with no gain and no news.
     _required("losses", default=0),  # Sessions in a row that were not promoted.
+    _required("manual", Boolean, server_default="0"),  # Whether only a person promotes.
+    _required("explore", Float, server_default="0.1"),  # The most keyed replies that may be explored, as a share.
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    _id(),
+    _required("created", Text, default=now),
+    Column("ended", Text),
+    _required("control"),  # The active version.
+    _required("version"),  # The latest that it has tried.
+    _required("share", Float),
+    _required("grows", Boolean),
+    _required("by_hand", Boolean),
+    _required("turn_cost", Float),
+    _required("outcome", Text),  # "running", "won", "promoted", "withdrawn" or "stopped".
+    Column("last_dialogue", Integer),  # The newest stored one when it ended.
+)
+
+assignments = Table(
+    "assignments",
+    metadata,
+    _link("dialogue", "dialogues", "CASCADE", primary_key=True),
+    _link("trial", "trials"),
+    _required("version"),  # That was on trial when the dialogue came, and its share.
+    _required("share", Float),
+    _required("tried", Boolean),  # False on the control side.
+    Column("position", Integer),  # A coarse hash of its key, until the trial ends. Null if the key was not posted.
+    Index("ix_assignments_trial", "trial", "position"),
 )
 
 moves = Table(

@@ -15,6 +15,8 @@ from apfsba.storage.schema import tasks, versions
 from apfsba.tasks.file import parse_task
 from apfsba.tasks.task import Task
 
+_LAST_NUMBER = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'versions'"
+
 Name = int | str | None
 """A version's number or tag, `active` or `head`, or None for the active one."""
 
@@ -115,6 +117,14 @@ def get(connection: Connection, name: Name = None) -> Version:
         f"there is no version {text if is_number else excerpt(text)}; "
         f"the newest is {newest}, and `apfsba versions` lists all"
     )
+
+
+def served_policy(connection: Connection, number: int) -> str | None:
+    """A version's own policy, or None if it was pruned. A number that no version ever had is refused."""
+    policy: str | None = connection.scalar(select(versions.c.policy).where(versions.c.id == number))
+    if policy is None and number > connection.exec_driver_sql(_LAST_NUMBER).scalar_one():
+        get(connection, number)
+    return policy
 
 
 def chosen(connection: Connection, numbers: list[int]) -> list[Version]:

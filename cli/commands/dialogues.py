@@ -82,7 +82,7 @@ def forget(ids: tuple[str, ...], imports: tuple[int, ...], options: SessionOptio
     """Erase dialogues for good, and serve a version made without them.
 
     The new version has only real counts. Older versions keep their counts until they are pruned. A version that
-    is held by a rollback is replaced only if it counted them.
+    is held is replaced only if it counted them.
     """
     from apfsba.cli.views import dialogues as views
     from apfsba.operations import rebuild
@@ -101,7 +101,7 @@ def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs)
     """Serve a version made from the stored dialogues under a changed task.
 
     Source files are needed only if the task keeps values that were not stored. Older versions stay, and one that
-    is held by a rollback stays active.
+    is held stays active.
     """
     from apfsba.cli.views import dialogues as views
     from apfsba.operations import rebuild

@@ -4,6 +4,7 @@ from rich.text import Text
 
 from apfsba.cli.output import plain
 from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, moment, table
+from apfsba.cli.views.rollout import summary
 from apfsba.operations.control import Status
 from apfsba.storage.versions import Listed
 
@@ -11,10 +12,12 @@ from apfsba.storage.versions import Listed
 def status(result: Status) -> View:
     idle = result.idle and not result.waiting
     running = "idle, with nothing new to learn from" if idle else "running"
-    held = ", held by a rollback" if result.pinned else ""
+    held = ", held" if result.pinned else ", until a person promotes" if result.manual else ""
     yield line(f"daemon   {running if result.running else 'not running'}")
     yield line(f"task     {result.task}")
     yield line(f"active   version {result.active}, serving {result.policy}{held}")
+    if result.trial:
+        yield line(f"trial    {summary(result.trial)}")
     yield line(f"head     version {result.head}")
     yield line(f"waiting  {count(result.waiting, 'dialogue')}")
     if result.lacking_values:

@@ -11,7 +11,16 @@ from pydantic_core import core_schema
 from apfsba import limits
 from apfsba.corpus.context import Given
 from apfsba.corpus.context_fields import checked_allowed
-from apfsba.corpus.dialogue import ROLES, SPEAKERS, Dialogue, Turns, describe, parse_contexts, parse_json_turns
+from apfsba.corpus.dialogue import (
+    ROLES,
+    SPEAKERS,
+    Dialogue,
+    Turns,
+    describe,
+    parse_contexts,
+    parse_json_turns,
+    parse_key,
+)
 from apfsba.serving.live import REASONS
 
 _EXAMPLE: dict[str, JsonValue] = {
@@ -82,6 +91,9 @@ class NextRequest(History):
     seed: Annotated[int | None, _expected("a whole number")] = Field(
         default=None, description="Fixes the draws of a policy such as rs."
     )
+    key: Annotated[str | None, PlainValidator(parse_key, json_schema_input_type=str | float | None)] = Field(
+        default=None, description="Names the caller or the conversation, for trials and exploration."
+    )
     allowed: Annotated[
         frozenset[str] | None, PlainValidator(checked_allowed, json_schema_input_type=list[str] | None)
     ] = Field(default=None, description="The acts that the application can carry out now. By default all.")
@@ -99,6 +111,8 @@ class FinishedDialogue(History):
         default=None, description="The application's own verdict, which overrides the task's rule."
     )
     version: SkipValidation[int | None] = Field(default=None, description="The version that served it.")
+    policy: SkipValidation[str | None] = Field(default=None, description="Its policy, if not the version's own.")
+    key: SkipValidation[str | float | None] = Field(default=None, description="The key that its requests had.")
     group: SkipValidation[str | float | None] = Field(
         default=None, description="Such as the caller. A group is never split across roles."
     )

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import math
+import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +20,7 @@ from starlette.types import ASGIApp
 from apfsba.corpus.dialogue import parse_outcome
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
-from apfsba.serving.conversation import Conversation, Reply
+from apfsba.serving.conversation import Conversation, Keyed, Reply
 from apfsba.serving.http.access import Access
 from apfsba.serving.http.bodies import BODY_BYTES, ModelRoute
 from apfsba.serving.http.metrics import Metrics
@@ -55,6 +57,7 @@ _CAUSES = {
     503: "The server is busy or the database cannot be used. Try again.",
 }
 _TURNS_ON_LOOP = 200  # A longer history may hold enough unseen states to keep other requests waiting.
+_KEYED_SECONDS = 3_600  # For so long after a keyed request, a post is taken to be of a keyed conversation.
 Value = TypeVar("Value")
 
 
@@ -83,17 +86,24 @@ class _Routes:
         self._walking = _Lane(64)
         self._writing = _Lane(1024)
         self._reading = _Lane(64)
+        self._last_key = -math.inf  # When a request last had one.
 
     async def next(self, body: NextRequest) -> NextReply:
         """Decide the system's next turn."""
         turns, contexts = body.history
+        managers = self._managers
+        keyed = None
+        if body.key:
+            keyed = Keyed(body.key, managers.explore, managers.expire)
+            self._last_key = time.monotonic()
 
         def decide(live: LiveManager) -> Reply:
-            return Conversation(self._managers.database, live, turns, body.seed, contexts).decide(allowed=body.allowed)
+            return Conversation(managers.database, live, turns, body.seed, contexts, keyed).decide(allowed=body.allowed)
 
-        live = self._managers.ready(body.version, body.policy)
+        version = managers.side(body.version, body.policy, body.key)
+        live = managers.ready(version, body.policy)
         if live is None:
-            live = await self._loading.run(self._managers.get, body.version, body.policy)
+            live = await self._loading.run(managers.get, version, body.policy)
         reply = decide(live) if len(turns) <= _TURNS_ON_LOOP else await self._walking.run(decide, live)
         self._metrics.count(reply)
         return NextReply(**reply._asdict())
@@ -101,6 +111,8 @@ class _Routes:
     async def dialogues(self, body: FinishedDialogue) -> Receipt:
         """Queue a finished dialogue, durably."""
         dialogue = body.checked()
+        if dialogue.version and dialogue.key is None and time.monotonic() - self._last_key < _KEYED_SECONDS:
+            dialogue = replace(dialogue, key="")
         name = dialogue.id or uuid.uuid4().hex
         ingested = await self._writing.run(ingestion.ingest, self._managers.database, [replace(dialogue, id=name)])
         receipt = Receipt(id=name, queued=ingested.queued, duplicates=ingested.duplicates)
@@ -134,7 +146,7 @@ def application(managers: ManagerCache, token: str | None) -> ASGIApp:
     routes = _Routes(managers)
     bearer = [Depends(HTTPBearer(scheme_name="token"))] if token else []  # `Access` is what checks it.
     app.post("/v1/next", dependencies=bearer, responses=_refusals(404))(routes.next)
-    app.post("/v1/dialogues", dependencies=bearer, responses=_refusals(409))(routes.dialogues)
+    app.post("/v1/dialogues", dependencies=bearer, responses=_refusals(404, 409))(routes.dialogues)
     app.post("/v1/outcomes", dependencies=bearer, responses=_refusals(404))(routes.outcomes)
     app.get("/health")(routes.health)
     app.get("/metrics", dependencies=bearer, response_class=PlainTextResponse)(routes.metrics)
@@ -149,9 +161,9 @@ def _release() -> str:
         return "not installed"
 
 
-def _refusals(own: int) -> dict[int | str, dict[str, Any]]:
+def _refusals(*own: int) -> dict[int | str, dict[str, Any]]:
     """Those that any post may get, and the route's own, as FastAPI takes them."""
-    statuses = sorted([400, 401, 403, 413, 415, 422, 503, own])
+    statuses = sorted([400, 401, 403, 413, 415, 422, 503, *own])
     return {status: {"model": Refusal, "description": _CAUSES[status]} for status in statuses}
 
 

@@ -7,7 +7,8 @@ from databases import QUICK, call, column, exports, faults, found, heard, sql, s
 
 from apfsba.daemon import ingestion, session
 from apfsba.daemon.promotion import Verdict
-from apfsba.daemon.session import RESTART_AFTER, OvertakenError, run_session
+from apfsba.daemon.release import RESTART_AFTER
+from apfsba.daemon.session import OvertakenError, run_session
 from apfsba.operations import control, upkeep
 
 
@@ -113,7 +114,7 @@ def test_after_a_rollback_active_stays_until_a_promote(verdict):
     assert at(database) == (2, 2)
     control.move(database, 1, rollback=True)
     for _ in range(RESTART_AFTER + 1):
-        assert "held by a rollback" in run_session(database, QUICK).reason
+        assert "active is held" in run_session(database, QUICK).reason
     assert at(database) == (6, 1)
     control.move(database, 5, rollback=False)
     run_session(database, QUICK)
@@ -153,7 +154,7 @@ def test_a_session_that_breaks_while_storing_is_recorded_and_leaves_no_version(m
 
     database = found()
     ingestion.ingest(database, [call("d")])
-    monkeypatch.setattr(session, "_move_pointers", fail)
+    monkeypatch.setattr(session.release, "carry_out", fail)
     with pytest.raises(type(error)):
         run_session(database, QUICK)
     status = control.status(database)

@@ -5,6 +5,17 @@ CREATE TABLE alembic_version (
 	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
 );
 INSERT INTO "alembic_version" VALUES('0002');
+CREATE TABLE assignments (
+	dialogue INTEGER NOT NULL, 
+	trial INTEGER NOT NULL, 
+	version INTEGER NOT NULL, 
+	share FLOAT NOT NULL, 
+	tried BOOLEAN NOT NULL, 
+	position INTEGER, 
+	CONSTRAINT pk_assignments PRIMARY KEY (dialogue), 
+	CONSTRAINT fk_assignments_dialogue FOREIGN KEY(dialogue) REFERENCES dialogues (id) ON DELETE CASCADE, 
+	CONSTRAINT fk_assignments_trial FOREIGN KEY(trial) REFERENCES trials (id)
+);
 CREATE TABLE attributes (
 	id INTEGER NOT NULL, 
 	names JSON NOT NULL, 
@@ -116,16 +127,16 @@ CREATE TABLE dialogues (
 	length INTEGER NOT NULL, 
 	time TEXT, 
 	waiting BOOLEAN NOT NULL, 
-	symbols JSON NOT NULL, 
+	symbols JSON NOT NULL, moment INTEGER DEFAULT '0' NOT NULL, policy TEXT, keyed BOOLEAN DEFAULT '0' NOT NULL, 
 	CONSTRAINT fk_dialogues_import_id FOREIGN KEY(import_id) REFERENCES imports (id), 
 	CONSTRAINT uq_dialogues_name UNIQUE (name)
 );
-INSERT INTO "dialogues" VALUES(1,'a','b86ff816b0301815ced345b7da4f6487',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]');
-INSERT INTO "dialogues" VALUES(3,'v','0953930cd661fb77cbc5a8ff6d6c49ab',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]');
-INSERT INTO "dialogues" VALUES(4,'t','9e1227a2597157f30f0b0159a802826b',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]');
-INSERT INTO "dialogues" VALUES(5,'c','fc359adf4783214fc8a2eb8503cd34fe',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]');
-INSERT INTO "dialogues" VALUES(6,'d','37b7c7548d4a86ac69ac8556cbf633c4',2,'["time"]','train','4bcb8068bd3d37458b850521',NULL,1,1,4,NULL,0,'[3,12,5,6]');
-INSERT INTO "dialogues" VALUES(7,'e','de27a383574b95d88c3177fe7ce8da9b',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]');
+INSERT INTO "dialogues" VALUES(1,'a','b86ff816b0301815ced345b7da4f6487',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799089556,NULL,0);
+INSERT INTO "dialogues" VALUES(3,'v','0953930cd661fb77cbc5a8ff6d6c49ab',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799089556,NULL,0);
+INSERT INTO "dialogues" VALUES(4,'t','9e1227a2597157f30f0b0159a802826b',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799089556,NULL,0);
+INSERT INTO "dialogues" VALUES(5,'c','fc359adf4783214fc8a2eb8503cd34fe',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799089556,NULL,0);
+INSERT INTO "dialogues" VALUES(6,'d','37b7c7548d4a86ac69ac8556cbf633c4',2,'["time"]','train','4bcb8068bd3d37458b850521',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799089556,NULL,0);
+INSERT INTO "dialogues" VALUES(7,'e','de27a383574b95d88c3177fe7ce8da9b',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799089556,NULL,0);
 CREATE TABLE fits (
 	id INTEGER NOT NULL, 
 	digest TEXT NOT NULL, 
@@ -141,8 +152,8 @@ CREATE TABLE imports (
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T17:34:35+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T17:34:35+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T19:05:56+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T19:05:56+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -152,12 +163,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T17:34:35+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T17:34:35+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T17:34:35+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T17:34:35+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T17:34:35+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T17:34:35+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T19:05:56+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T19:05:56+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T19:05:56+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T19:05:56+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T19:05:56+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T19:05:56+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -165,12 +176,12 @@ CREATE TABLE pointers (
 	pinned BOOLEAN NOT NULL, 
 	generation INTEGER NOT NULL, 
 	stale INTEGER NOT NULL, 
-	losses INTEGER NOT NULL, 
+	losses INTEGER NOT NULL, manual BOOLEAN DEFAULT '0' NOT NULL, explore FLOAT DEFAULT '0.1' NOT NULL, 
 	CONSTRAINT pk_pointers PRIMARY KEY (id), 
 	CONSTRAINT fk_pointers_active FOREIGN KEY(active) REFERENCES versions (id), 
 	CONSTRAINT fk_pointers_head FOREIGN KEY(head) REFERENCES versions (id)
 );
-INSERT INTO "pointers" VALUES(1,3,3,0,3,0,0);
+INSERT INTO "pointers" VALUES(1,3,3,0,3,0,0,0,0.1);
 CREATE TABLE "results" (
 	id INTEGER NOT NULL, 
 	version INTEGER NOT NULL, 
@@ -210,7 +221,7 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T17:34:35+00:00','2027-01-04T17:34:35+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T19:05:56+00:00','2027-01-04T19:05:56+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
 CREATE TABLE states (
 	id INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
@@ -309,6 +320,20 @@ system = ["tell"]
 if = ["heard"]
 set = ["told"]
 ','ec91c6018be2c0405695c4a1122faf19');
+CREATE TABLE trials (
+	id INTEGER NOT NULL, 
+	created TEXT NOT NULL, 
+	ended TEXT, 
+	control INTEGER NOT NULL, 
+	version INTEGER NOT NULL, 
+	share FLOAT NOT NULL, 
+	grows BOOLEAN NOT NULL, 
+	by_hand BOOLEAN NOT NULL, 
+	turn_cost FLOAT NOT NULL, 
+	outcome TEXT NOT NULL, 
+	last_dialogue INTEGER, 
+	CONSTRAINT pk_trials PRIMARY KEY (id)
+);
 CREATE TABLE versions (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	parent INTEGER, 
@@ -331,9 +356,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','8f54b30d33e9ed56b83d7d52bfce7222',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','6d976bb3b1bc7536f961234121cd5752',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T17:34:35+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','85e4bfc99ac207d7e879210cd72ce75d',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T19:05:56+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','9c2d4ff147d80467603570aa5e20fd05',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T19:05:56+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','c7c05520490269b998ac54126a3cc33b',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T19:05:56+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','f652a9fad4c760c68150e2cc42afadd2',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);
@@ -342,6 +367,8 @@ CREATE INDEX ix_dialogues_served_by ON dialogues (served_by, completed, length) 
 CREATE INDEX ix_dialogues_waiting ON dialogues (waiting) WHERE waiting = 1;
 CREATE INDEX ix_versions_parent ON versions (parent);
 CREATE INDEX ix_takes_dialogue ON takes (dialogue);
+CREATE INDEX ix_dialogues_keyed ON dialogues (moment) WHERE keyed = 1;
+CREATE INDEX ix_assignments_trial ON assignments (trial, position);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('imports',2);
 INSERT INTO "sqlite_sequence" VALUES('dialogues',7);

@@ -1,0 +1,163 @@
+"""Live trials: a version answers a share of the keyed conversations, and their outcomes promote or withdraw it.
+
+Each function runs in its caller's transaction. Whoever stores an outcome reviews the trial, so it needs no daemon.
+"""
+
+import time
+from collections.abc import Iterable
+from itertools import takewhile
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from apfsba.evaluation.sequential import SHARES, Comparison
+from apfsba.figures import Outcomes, Stage
+from apfsba.policies.names import name_of
+from apfsba.storage import pointers, trials, versions
+from apfsba.storage.trials import Assignment, Trial
+
+_KEYED_OUTCOMES = 5  # That show keyed traffic, if they came within `_KEYED_SECONDS`.
+_KEYED_SECONDS = 7 * 86_400
+_REST = 100  # Keyed outcomes between a withdrawal and the next trial. Each further withdrawal doubles them.
+_MOST_DOUBLINGS = 5
+_THIN_CONTROL = 20
+_RECORD = 200  # Earlier dialogues that stand in for a thin control side.
+
+
+class Served(NamedTuple):
+    """A keyed dialogue that a version answered with its own policy."""
+
+    name: str
+    version: int
+    key: str  # Empty if it was posted without the key that it had.
+
+
+def keyed_traffic(connection: Connection) -> bool:
+    """Whether conversations come with keys and their outcomes come back, so that a trial could end."""
+    return trials.has_keyed_outcomes(connection, _KEYED_OUTCOMES, since=time.time() - _KEYED_SECONDS)
+
+
+def resting(connection: Connection) -> int:
+    """How many keyed outcomes must follow the latest withdrawal before another trial, or 0 if they have."""
+    latest = trials.latest(connection, _MOST_DOUBLINGS + 1)
+    withdrawn = list(takewhile(lambda one: one.outcome == trials.WITHDRAWN, latest))
+    if not withdrawn:
+        return 0
+    needed = _REST << (len(withdrawn) - 1)
+    return 0 if trials.has_keyed_outcomes(connection, needed, after=withdrawn[0].last_dialogue or 0) else needed
+
+
+def refuted(connection: Connection, policy: str) -> bool:
+    """Whether the latest trial withdrew this policy in favour of another, so that the next should try that other."""
+    withdrawn = [one for one in trials.latest(connection, 1) if one.outcome == trials.WITHDRAWN]
+    served = (versions.served_policy(connection, number) for one in withdrawn for number in (one.version, one.control))
+    return [name_of(spec or "") == policy for spec in served] == [True, False]
+
+
+def begin(connection: Connection, version: int, *, by_hand: bool, share: float | None = None) -> None:
+    """A `share` that is given stays as it is."""
+    active = versions.get(connection)
+    trials.add(
+        connection,
+        f"begun by {'hand' if by_hand else 'a session'} with {percent(share or SHARES[0])} of keyed conversations",
+        control=active.id,
+        version=version,
+        share=share or SHARES[0],
+        grows=share is None,
+        by_hand=by_hand,
+        turn_cost=versions.task(connection, active.task).turn_cost,
+    )
+
+
+def may_succeed(connection: Connection, trial: Trial) -> bool:
+    """Whether a newer version may take over. Sooner, no version would stay long enough to be promoted."""
+    return Comparison.of(trials.stages(connection, trial), trial.version, trial.turn_cost).cleared
+
+
+def succeed(connection: Connection, trial: Trial, version: int) -> None:
+    reason = f"a newer version takes over the evidence: {in_words(trials.stages(connection, trial))}"
+    trials.change(connection, trial, reason, version=version, outcome=trials.RUNNING)
+
+
+def stop(connection: Connection, cause: str) -> Trial | None:
+    """End the open trial, if there is one, with no verdict."""
+    if trial := trials.current(connection):
+        trials.end(connection, trial, trials.STOPPED, f"{cause}; {in_words(trials.stages(connection, trial))}")
+    return trial
+
+
+def enrol(connection: Connection, served: Iterable[Served]) -> None:
+    """Count newly stored dialogues in the open trial, unless they were answered on the other side than their key's."""
+    trial = trials.current(connection)
+    if trial is None:
+        return
+    assigned = []
+    for name, version, key in served:
+        tried = trial.tries(key) if key else version == trial.version
+        if version == (trial.version if tried else trial.control):
+            assigned.append(Assignment(name, tried, trial.position(key) if key else None))
+    trials.assign(connection, trial, assigned)
+
+
+def review(connection: Connection) -> bool:
+    """Withdraw, promote or widen the open trial as its outcomes warrant. Returns whether anything changed."""
+    trial = trials.current(connection)
+    if trial is None:
+        return False
+    stages = trials.stages(connection, trial)
+    found = Comparison.of(stages, trial.version, trial.turn_cost)
+    if losing := (stages if found.lost else _losing_alone(connection, trial, stages)):
+        trials.end(connection, trial, trials.WITHDRAWN, in_words(losing))
+        return True
+    if found.won and _crown(connection, trial, stages, found):
+        return True
+    if trial.grows and found.share > trial.share:
+        trials.change(connection, trial, f"widened to {percent(found.share)}: {in_words(stages)}", share=found.share)
+        return True
+    return False
+
+
+def _losing_alone(connection: Connection, trial: Trial, stages: list[Stage]) -> list[Stage]:
+    """Where hardly any outcome comes from the control side, a version can still lose to that side's record."""
+    tried, control = Stage.sides(stages)
+    if control.dialogues >= _THIN_CONTROL or tried.dialogues < _THIN_CONTROL:
+        return []
+    against = [Stage(trial.version, trial.share, tried, trials.record_of_control(connection, trial, _RECORD))]
+    return against if Comparison.of(against, trial.version, trial.turn_cost).lost else []
+
+
+def _crown(connection: Connection, trial: Trial, stages: list[Stage], found: Comparison) -> bool:
+    at = pointers.read(connection)
+    waits = at.pinned or at.manual
+    if (waits and trial.outcome == trials.WON) or not found.discounted(_design_effect(connection, trial)).won:
+        return False
+    if waits:
+        trials.change(connection, trial, f"won, and waits for a promote: {in_words(stages)}", outcome=trials.WON)
+    else:
+        trials.end(connection, trial, trials.PROMOTED, in_words(stages))
+        pointers.adjust(connection, f"won its trial: {in_words(stages)}", active=trial.version, losses=0)
+    return True
+
+
+def _design_effect(connection: Connection, trial: Trial) -> float:
+    """How much more the outcomes vary because one caller's dialogues are alike."""
+    keys = trials.by_key(connection, trial)
+    dialogues = sum(amount for amount, _ in keys)
+    rate = sum(good for _, good in keys) / dialogues
+    independent = dialogues * rate * (1 - rate)
+    return max(1, sum((good - amount * rate) ** 2 for amount, good in keys) / independent) if independent else 1
+
+
+def in_words(stages: list[Stage]) -> str:
+    tried, control = map(_side, Stage.sides(stages))
+    return f"{tried} on trial, against {control}" if stages else "no outcomes came back"
+
+
+def _side(side: Outcomes) -> str:
+    if not side.dialogues:
+        return "no dialogues"
+    return f"{side.mean():.1%} of {side.dialogues:,} in {side.turns / side.dialogues:.1f} turns"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:g}%"
