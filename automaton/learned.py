@@ -243,6 +243,11 @@ class LearnedStates:
         acts = self._needed[leaf].nonzero()[0]
         return leaf, *self._slot_leaves(facts, np.zeros_like(acts), acts).tolist()
 
+    @property
+    def reply_counts(self) -> Ints:
+        """(node, reply) The real turns of each reply at each learned state."""
+        return self._forms.counts.astype(np.int64)
+
     def counts(self, leaf: int) -> dict[int, int]:
         """The real turns of each symbol at a learned state."""
         return dict(zip(self.symbols.tolist(), self._forms.counts[leaf].astype(int).tolist(), strict=True))

@@ -11,7 +11,7 @@ from apfsba.automaton.model import Model
 from apfsba.daemon.groups import Group
 from apfsba.evaluation.evidence import CrossValidation, Evidence
 from apfsba.figures import Result
-from apfsba.policies.names import NETWORK, VALUE, name_of
+from apfsba.policies.names import NETWORK
 from apfsba.policies.registry import parse_spec
 from apfsba.storage import dialogues, models, results
 from apfsba.storage.dialogues import Stored
@@ -84,10 +84,11 @@ def store(
 
 
 def _to_store(model: Model, specs: list[str]) -> Model:
-    """The model with every parameter of its policies, and without a network or critic that none of them uses."""
+    """The model with every parameter of its policies, and without a network that none of them uses.
+
+    A critic stays, since it aims exploration.
+    """
     fitted = model.fitted | {"parameters": {spec: parse_spec(spec).values for spec in specs}}
     if NETWORK not in specs:
         fitted.pop("imitation", None)
-    if VALUE not in map(name_of, specs):
-        fitted.pop("critic", None)
     return replace(model, fitted=fitted)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -44,13 +45,26 @@ class CrossValidation:
     def __init__(
         self, settings: Settings, dialogues: Dialogues, in_manager: Flags, in_user: Flags, folds: Ints
     ) -> None:
+        self._settings = settings
         self._seed = settings.seed
+        self._dialogues = dialogues
+        self._in_manager = in_manager
+        self._in_user = in_user
+        self._folds = folds
         self._found: dict[tuple[str, int, int], list[Evaluation]] = {}
-        self._users = [Users.held_out(settings, dialogues.select(folds == fold)) for fold in range(FOLDS)]
-        rests = [folds != fold for fold in range(FOLDS)]
-        self._models = {
+
+    @cached_property
+    def _users(self) -> list[Users]:
+        return [Users.held_out(self._settings, self._dialogues.select(self._folds == fold)) for fold in range(FOLDS)]
+
+    @cached_property
+    def _models(self) -> dict[int, list[Model]]:
+        """Each fold's, by the dialogues that it has simulated."""
+        select = self._dialogues.select
+        rests = (self._folds != fold for fold in range(FOLDS))
+        return {
             0: [
-                Model.of(settings, dialogues.select(rest & in_manager), dialogues.select(rest & in_user))
+                Model.of(self._settings, select(rest & self._in_manager), select(rest & self._in_user))
                 for rest in rests
             ]
         }

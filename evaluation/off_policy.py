@@ -22,8 +22,8 @@ from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.trees import Trees
 from apfsba.policies.value.turns import TRACE, Turns
 
-_EFFORT = Effort(rounds=6, trees=30)
-_EFFORT_FOR_LENGTH = Effort(rounds=4, trees=15)
+_EFFORT = Effort(rounds=6, trees=20)
+_EFFORT_FOR_LENGTH = Effort(rounds=4, trees=10)
 _DISTRUST = 0.25  # The share of a critic's doubtful gain that a choice between managers takes for flattery.
 _SPREAD = 1.0  # How far off a doubtful gain may be, as a share of it.
 _LEAST_SPREAD = 0.045  # How far off a critic may be for each departure, in standard deviations of the outcome.
@@ -104,7 +104,7 @@ class OffPolicy:
         folds = np.arange(len(success)) % _FOLDS
         predicted = np.zeros(len(success))
         for fold in range(_FOLDS if len(success) > _FOLDS else 0):
-            trees = boosting.regress(rows[folds != fold], success[folds != fold], 30)
+            trees = boosting.regress(rows[folds != fold], success[folds != fold], 20)
             predicted[folds == fold] = trees(rows[folds == fold]) - trees.base
         if not predicted.std() * success.std():
             return False

@@ -30,6 +30,7 @@ class Reason(IntEnum):
     TOO_FAR = 2
     LOOP = 3
     NOTHING_ALLOWED = 4
+    EXPLORED = 5
 
 
 class Decisions(NamedTuple):
@@ -90,6 +91,10 @@ class Manager:
         if not self._support:
             return scores
         holds = self._support.holds(states, scores)
+        if self.policy.from_outcomes and contexts and not holds.all():
+            listed = np.array([context.allowed is not None for context in contexts])
+            unsettled = Support.of(self.model, remembers=True, settles=False)
+            holds |= listed[scores.owner] & unsettled.holds_widely(states, scores, listed)
         if holds.all():
             return scores
         kept = scores.where(holds)

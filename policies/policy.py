@@ -32,6 +32,10 @@ class Policy(ABC):
         self.model = model
         self.values = values
 
+    @classmethod
+    def defaults(cls) -> dict[str, float]:
+        return {key: parameter.default for key, parameter in cls.parameters.items()}
+
     @abstractmethod
     def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         """Each state's symbols in sorted order. `past` is (state, turn): the edges of each dialogue so far."""

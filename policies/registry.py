@@ -48,7 +48,7 @@ def parse_spec(text: str) -> Spec:
     if name not in POLICIES:
         raise InputError(f"there is no policy {excerpt(name)}; choose from {', '.join(POLICIES)}")
     parameters = POLICIES[name].parameters
-    values = {key: parameter.default for key, parameter in parameters.items()}
+    values = POLICIES[name].defaults()
     for pair in filter(str.strip, rest.split(",")):
         key, _, value = (part.strip() for part in pair.partition("="))
         if key not in parameters:

@@ -34,8 +34,11 @@ _NOVELTY = 0.05  # The most of those turns that may have a reply seen only once.
 
 
 class Support:
-    def __init__(self, model: Model, remembers: bool) -> None:
-        """A policy that `remembers` may say the rare exceptions to a settled reply, since history can explain them."""
+    def __init__(self, model: Model, remembers: bool, settles: bool) -> None:
+        """A policy that `remembers` may say the rare exceptions to a settled reply, since history can explain them.
+
+        Unless it `settles`, a state is held only to what followed its user's turn anywhere.
+        """
         assert model.settings.settled
         self._space = space = model.space
         self._settling = model.settings.settled
@@ -60,6 +63,7 @@ class Support:
             {reply: n for reply, n in said if reply != END and not space.task.is_result(acts(reply))}
         )
         """What may be said where the logs give no guidance: no opening, no ending and no result."""
+        self._is_harmless = np.isin(np.arange(len(space.alphabet) + 1), list(self.harmless))  # (symbol,)
 
         self._pairs = Index()  # A row with one of its symbols.
         self._entries = Column(), Column(np.float64)  # (entry,) Each row's symbols in sorted order, and their turns.
@@ -68,19 +72,28 @@ class Support:
         self._state_rows = Column(fill=-1)
         self._turn_rows: dict[tuple[int, bool], int] = {}
         self._prompt_rows: dict[int, int] = {}
-        self._settle(later)
+        self._state_rows.reserve(len(space.states))
+        if settles:
+            self._settle(later)
         self._state_rows.data[START] = self._add_row(self._at(np.array([START])))
         self._unheard_attributes, self._unheard_row = self._before_speech()
         early = np.isin(space.attributes(later.owner), self._unheard_attributes)
         self._early = set(later.symbol[early].tolist())
 
     @staticmethod
-    def of(model: Model, remembers: bool) -> "Support":
-        return model.from_real(("support", model.settings.settled, remembers), lambda: Support(model, remembers))
+    def of(model: Model, remembers: bool, settles: bool = True) -> "Support":
+        key = "support", model.settings.settled, remembers, settles
+        return model.from_real(key, lambda: Support(model, remembers, settles))
 
     def holds(self, states: Ints, options: Options) -> Flags:
         """Whether each option is supported at its state."""
         return self._pairs.find((self._rows(states)[options.owner] << SYMBOL_BITS) | options.symbol) >= 0
+
+    def holds_widely(self, states: Ints, options: Options, listed: Flags) -> Flags:
+        """As `holds`, but at the states where the application `listed` its acts, any harmless one is supported."""
+        vouched = (listed & (states != START))[options.owner] & self._is_harmless.take(options.symbol, mode="clip")
+        widely: Flags = vouched | self.holds(states, options)
+        return widely
 
     def replies(self, states: Ints) -> Options:
         """Each state's supported replies, with their shares of the real turns."""

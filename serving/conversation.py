@@ -5,6 +5,7 @@ import uuid
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from apfsba import limits
@@ -14,10 +15,13 @@ from apfsba.corpus.context_fields import checked_allowed, checked_probability, c
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
+from apfsba.policies.manager import Reason
 from apfsba.records import FLAT, as_dict
 from apfsba.serving.explanation import Grounds, known_acts, likely_turns, of_decision
-from apfsba.serving.live import Acts, LiveManager, Values
+from apfsba.serving.live import REASONS, Acts, Decision, LiveManager, Values
 from apfsba.storage.database import Database
+
+_POLICY, _EXPLORED = REASONS[Reason.POLICY], REASONS[Reason.EXPLORED]
 
 
 class Reply(NamedTuple):
@@ -31,7 +35,7 @@ class Reply(NamedTuple):
     slots: dict[str, str]  # The latest value that either speaker gave each slot, by its name in lower case.
     smoothed: bool  # Whether the state was unseen, so that the nearest one's edges were borrowed.
     distance: float  # G to that state.
-    reason: str  # "policy", "hang_up", or why the fallback spoke: "too_far", "loop" or "nothing_allowed".
+    reason: str  # "policy", "explored", "hang_up", or why the fallback spoke: "too_far", "loop" or "nothing_allowed".
     probability: float = 1.0  # The chance with which this reply was chosen.
 
 
@@ -197,7 +201,8 @@ class Conversation:
     def _decide(self, allowed: frozenset[str] | None) -> Reply:
         if len(self._turns) % 2:
             raise InputError("it is the user's turn; add a user turn first, with no acts if the user said nothing")
-        decision = self._live.decision(self._states, self._edges, self._context(allowed))
+        context = self._context(allowed)
+        decision = self._exploring(self._live.decision(self._states, self._edges, context), context)
         shares = decision.shares
         chosen = 0
         probability = 1.0
@@ -214,11 +219,21 @@ class Conversation:
             self._slots.copy(),
             decision.smoothed,
             decision.distance,
-            decision.reason,
+            _EXPLORED if chosen and decision.explores else decision.reason,
             probability,
         )
         self._decided = reply, allowed
         return reply
+
+    def _exploring(self, decision: Decision, context: Context) -> Decision:
+        """A policy's certain reply shares its probability with the alternatives. An ending keeps all of it."""
+        own, *drawn = decision.choices
+        if not self._keyed or not self._keyed.explore or decision.reason != _POLICY or drawn or own is None:
+            return decision
+        others = self._live.alternatives(self._states[-1], self._edges, context, own)
+        chances = [self._keyed.explore * weight for _, weight in others]
+        shares = accumulate([1 - sum(chances), *chances])
+        return decision._replace(choices=(own, *(acts for acts, _ in others)), shares=tuple(shares), explores=True)
 
     def _add(self, speaker: int, said: Iterable[str], given: Context = NO_CONTEXT) -> None:
         new = acts = _acts(said)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Hashable
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from apfsba.automaton.space import START
 from apfsba.corpus.acts import parse_act, spelling
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.corpus.dialogue import SYSTEM
+from apfsba.policies.exploration import Explorer
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
 
@@ -38,6 +40,7 @@ class Decision(NamedTuple):
     smoothed: bool
     distance: float
     attributes: tuple[str, ...]
+    explores: bool = False  # Whether the choices after the first are explored.
 
 
 class LiveManager:
@@ -114,6 +117,24 @@ class LiveManager:
             found = self._remembered(key, states, edges, context)
             _keep(self._histories, history, found)
         return found
+
+    def alternatives(self, state: int, edges: list[int], context: Context, said: Acts) -> list[tuple[Acts, float]]:
+        """The replies that may be explored in place of `said`, each with its part of the share that is explored."""
+        symbol = self.read(SYSTEM, said)[0]
+        with self.lock:
+            if not self._explorer:
+                return []
+            found = self._explorer.alternatives(np.array([state]), np.array([edges], np.int64), [context], symbol)
+        spellings = map(self.space.alphabet.spellings.__getitem__, found.symbol.tolist())
+        return list(zip(spellings, found.value.tolist(), strict=True))
+
+    @cached_property
+    def _explorer(self) -> Explorer | None:
+        """Only outcomes can repay exploration, and only a manager with learned states can aim it."""
+        rule = self.version.provenance.rule
+        model = self.manager.model
+        explores = rule and rule.labelled and "states" in model.fitted and model.settings.settled
+        return Explorer(self.manager) if explores and self.manager.spec == self.version.policy else None
 
     def _remembered(self, key: Hashable, states: list[int], edges: list[int], context: Context) -> Decision:
         found = self._decisions.get(key)

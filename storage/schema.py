@@ -211,7 +211,7 @@ pointers = Table(
     _required("stale", default=0),  # Sessions in a row with no gain and no news.
     _required("losses", default=0),  # Sessions in a row that were not promoted.
     _required("manual", Boolean, server_default="0"),  # Whether only a person promotes.
-    _required("explore", Float, server_default="0.1"),  # The most keyed replies that may be explored, as a share.
+    _required("explore", Float, server_default="0.15"),  # The most keyed replies that may be explored, as a share.
 )
 
 trials = Table(

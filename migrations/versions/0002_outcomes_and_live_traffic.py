@@ -46,7 +46,7 @@ def _add_live_traffic() -> None:
     op.add_column("dialogues", sa.Column("keyed", sa.Boolean(), nullable=False, server_default="0"))
     op.create_index("ix_dialogues_keyed", "dialogues", ["moment"], sqlite_where=sa.text("keyed = 1"))
     op.add_column("pointers", sa.Column("manual", sa.Boolean(), nullable=False, server_default="0"))
-    op.add_column("pointers", sa.Column("explore", sa.Float(), nullable=False, server_default="0.1"))
+    op.add_column("pointers", sa.Column("explore", sa.Float(), nullable=False, server_default="0.15"))
     op.create_table(
         "trials",
         sa.Column("id", sa.Integer(), nullable=False),

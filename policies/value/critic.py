@@ -11,12 +11,12 @@ from apfsba.automaton.arrays import Floats, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
 from apfsba.errors import InputError
-from apfsba.policies.value.situations import Describer, Situations, feature_names
+from apfsba.policies.value.situations import REPETITION, Describer, Situations, feature_names
 from apfsba.policies.value.trees import RegressionTree, Trees
 from apfsba.policies.value.turns import Turns
 
-_ROUNDS = 10
-_TREES = 30  # In each round.
+_ROUNDS = 8
+_TREES = 20  # In each round.
 _MOST_TURNS = 40_000
 _MOST_FEATURES = 400
 _MOST_CANDIDATES = 12
@@ -56,7 +56,7 @@ class Candidates(NamedTuple):
         return places
 
 
-class Support:
+class Tried:
     """The real turns of each reply at each learned state, and how many of their dialogues succeeded."""
 
     def __init__(self, describer: Describer, outcomes: list[tuple[int, int, int, int]], caution: Caution) -> None:
@@ -93,7 +93,7 @@ class Support:
 class Critic:
     def __init__(self, model: Model, stored: StoredCritic, caution: Caution) -> None:
         self.describer = Describer(model.space, model.learned, stored["features"])
-        self.support = Support(self.describer, stored["outcomes"], caution)
+        self.tried = Tried(self.describer, stored["outcomes"], caution)
         self.values = Trees([RegressionTree(*tree) for tree in stored["trees"]], stored["base"])
         self.usual = np.array(stored["usual"], np.uint8)
         self.training_choices: Ints | None = None  # (training turn,) Known only where it was just fitted.
@@ -123,7 +123,7 @@ def training_turns(model: Model) -> tuple[Describer, Turns]:
         if turns is None:
             raise InputError("the policy value learns from `success` labels, and this version's dialogues have none")
         varied = np.count_nonzero(turns.rows != np.median(turns.rows, axis=0).astype(np.uint8), axis=0).astype(float)
-        varied[-2:] = np.inf
+        varied[-len(REPETITION) :] = np.inf
         kept = np.sort(np.argsort(-varied, kind="stable")[: min(_MOST_FEATURES, np.count_nonzero(varied))])
         describer = Describer(model.space, model.learned, [names[i] for i in kept])
         return describer, replace(turns, rows=turns.rows.take(kept, axis=1))
@@ -146,7 +146,7 @@ def _fit(model: Model, caution: Caution) -> tuple[StoredCritic, Ints]:
     successes = Counter(pair for pair, success in zip(pairs, turns.success[known], strict=True) if success)
     outcomes = [(*pair, amount, successes[pair]) for pair, amount in sorted(Counter(pairs).items())]
 
-    candidates = Support(describer, outcomes, caution).candidates(turns.situations)
+    candidates = Tried(describer, outcomes, caution).candidates(turns.situations)
     stranded = np.setdiff1d(np.arange(len(turns)), candidates.owners)  # There the logged reply stands in.
     owners = np.append(candidates.owners, stranded)
     replies = np.append(candidates.replies, turns.said[stranded])

@@ -31,6 +31,6 @@ class OutcomeValue(Policy):
         assert past is not None
         describer = self.critic.describer
         situations = describer.situations(states, past, contexts)
-        owners, replies, charge = self.critic.support.candidates(situations)
+        owners, replies, charge = self.critic.tried.candidates(situations)
         values = self.critic.values(describer.rows(situations, owners, replies)) if owners.size else charge
         return Options(owners, describer.learned.symbols[replies], values - charge)

@@ -40,17 +40,17 @@ class Reasons(NamedTuple):
 
 def reasons(critic: Critic, states: Ints, past: Ints, context: Context, said: int) -> Reasons:
     """For one decision, in which the symbol `said` was chosen."""
-    describer, support = critic.describer, critic.support
+    describer, tried = critic.describer, critic.tried
     situation = describer.situations(states, past, [context])
     (leaf,) = situation.leaves
-    owners, replies, charge = support.candidates(situation)
-    turns = int(support.turns[leaf].sum())
+    owners, replies, charge = tried.candidates(situation)
+    turns = int(tried.turns[leaf].sum())
     if not replies.size:
         return Reasons(turns, {}, [])
     rows = describer.rows(situation, owners, replies)
     values = critic.values(rows)
     symbols = describer.learned.symbols[replies]
-    columns = values.tolist(), support.turns[leaf, replies].tolist(), support.successes[leaf, replies].tolist()
+    columns = values.tolist(), tried.turns[leaf, replies].tolist(), tried.successes[leaf, replies].tolist()
     worths = dict(zip(symbols.tolist(), map(Worth, *columns), strict=True))
     if said not in worths or len(worths) < 2:
         return Reasons(turns, worths, [])

@@ -1,0 +1,63 @@
+"""Exploration: now and then another reply than the manager's own, so that outcomes can show what it is worth.
+
+A reply's chance follows the probability that it is in truth the best, given its value and the turns behind that value.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from apfsba.automaton.alphabet import END
+from apfsba.automaton.arrays import Ints, Options
+from apfsba.corpus.context import Context
+from apfsba.policies.manager import Manager
+from apfsba.policies.support import Support
+from apfsba.policies.value.critic import Caution, Critic
+from apfsba.policies.value.policy import OutcomeValue
+from apfsba.policies.value.situations import Describer, feature_names
+
+_UNTRIED = 0.1  # How far off the value of a reply may be that was never said at the learned state.
+_HALVING = 15  # The turns there that halve this.
+_LEAST_TURNS = 3  # Of a reply, anywhere in the logs.
+_NEGLIGIBLE = 0.02
+
+
+class Explorer:
+    def __init__(self, manager: Manager) -> None:
+        self._manager = manager
+        model = manager.model
+        learned = model.learned
+        self._support = Support.of(model, remembers=True, settles=False)
+        self._critic = Critic.of(model, Caution.of(OutcomeValue.defaults())) if "critic" in model.fitted else None
+        if self._critic:
+            self._describer = self._critic.describer
+            turns = self._critic.tried.turns
+        else:
+            self._describer = Describer(model.space, learned, feature_names(model.space, learned))
+            turns = learned.reply_counts
+        self._uncertainty = _UNTRIED / np.sqrt(1 + 3 * learned.by_form(turns) / _HALVING)  # (learned state, reply)
+        self._logged = (learned.reply_counts.sum(axis=0) >= _LEAST_TURNS) & (learned.symbols != END)  # (reply,)
+        self._harmless = np.isin(learned.symbols, list(self._support.harmless))  # (reply,)
+
+    def alternatives(self, states: Ints, past: Ints, contexts: Sequence[Context], said: int) -> Options:
+        """At one state where the manager says `said`: the other replies, with weights that add up to 1 at most.
+
+        A result must be listed by the application, and logged after such a user turn. Any other needs one of the two.
+        """
+        describer = self._describer
+        situation = describer.situations(states, past, contexts)
+        symbols = describer.learned.symbols
+        replies = np.flatnonzero(self._logged & (self._harmless | situation.listed[0]) & (symbols != said))
+        options = Options(0 * replies, symbols[replies], np.ones(len(replies)))
+        options = options.where(self._support.holds_widely(states, options, situation.listed))
+        options = self._manager.allowed(states, options, contexts)
+        replies = describer.replies(np.append(options.symbol, said))
+        shortfall = np.zeros(len(replies) - 1)
+        if self._critic and shortfall.size:
+            values = self._critic.values(describer.rows(situation, 0 * replies, replies))
+            shortfall = np.maximum(values[-1] - values[:-1], 0)
+        uncertainty = self._uncertainty[situation.leaves[0], replies[:-1]]
+        weights = np.array([math.erfc(z / math.sqrt(2)) for z in shortfall / uncertainty])
+        options = options._replace(value=weights / max(weights.sum(), 1))
+        return options.where(weights > _NEGLIGIBLE)
