@@ -40,9 +40,9 @@ def found(labelled=True):
 
 
 def replies(service, allowed=EVERYTHING, keyed=True, heard=1):
-    """What 300 callers are told after so many turns of the script."""
+    """What 600 callers are told after so many turns of the script."""
     turns = [{"speaker": ("system", "user")[i % 2], "acts": [act]} for i, act in enumerate(SCRIPT[: 2 * heard])]
-    keys = (f"caller-{i}" if keyed else None for i in range(300))
+    keys = (f"caller-{i}" if keyed else None for i in range(600))
     return [service.start(turns, key=key, seed=0).decide(allowed=allowed) for key in keys]
 
 
@@ -54,7 +54,7 @@ def test_only_allowed_supported_and_unguarded_replies_are_explored_at_their_stat
     given = replies(found())
     chances = {reply.acts[0]: reply.probability for reply in given}
     assert chances == pytest.approx({"ask(size)": 0.85, "read_back": 0.15})
-    assert {act: amount / 300 for act, amount in said(given).items()} == pytest.approx(chances, abs=0.05)
+    assert {act: amount / 600 for act, amount in said(given).items()} == pytest.approx(chances, abs=0.05)
     assert all((reply.reason == "explored") == (reply.acts != ("ask(size)",)) for reply in given)
     assert set(said(replies(Service(), ["ask(size)", "offer_drink"]))) == {"ask(size)"}
 
