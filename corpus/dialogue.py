@@ -53,6 +53,7 @@ class Dialogue:
     key: str | None = None  # With which `version` served it. Empty if it had one that is not known.
     policy: str | None = None  # Under which `version` served it.
     follows: str | None = field(default=None, compare=False)  # If `identify` named it, the id before it in its file.
+    day_first: bool | None = field(default=None, compare=False)  # In its file's dates, if `time` leaves that open.
 
     def digest(self) -> str:
         """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts."""

@@ -24,7 +24,7 @@ class ListedDialogue:
     import_id: int | None = field(metadata=named("import"))
     success: bool | None
     version: int | None  # The one that served it.
-    time: str | None
+    time: str | None  # In ISO 8601, or as release 0.1.0 was given it.
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, insert
 
 from apfsba.automaton.alphabet import Alphabet
 from apfsba.automaton.settings import Settings
+from apfsba.corpus import times
 from apfsba.corpus.coverage import Coverage, cover
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.roles import DEFAULT_SPLIT, HELD_OUT, assign_role
@@ -82,6 +83,7 @@ class Intake:
             completed = self.task.passes(self.task.marked(dialogue))
         labels = (None,) if dialogue.success is None else (dialogue.success, None, not dialogue.success)
         digest, *relabelled = dialogue.digests(*labels)
+        when = times.parse(dialogue.time, dialogue.day_first)
         return Reduced(
             str(dialogue.id),
             digest,
@@ -91,8 +93,8 @@ class Intake:
             dialogue.version,
             completed,
             counted_turns(dialogue.turns),
-            dialogue.time,
-            self._now,
+            when.isoformat() if when else None,
+            times.moment(when, self._now),
             dialogue.policy,
             dialogue.key is not None,
             tuple(map(self.alphabet.add, cycle((SYSTEM, USER)), dialogue.turns)),

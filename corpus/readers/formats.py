@@ -6,6 +6,7 @@ from pathlib import Path
 
 from apfsba.corpus.dialogue import Dialogue, identify
 from apfsba.corpus.readers import convlab, dstc, json_records, jsonl, rasa_tracker, sgd, table
+from apfsba.corpus.readers.dating import dated
 from apfsba.corpus.readers.options import FORMATS, ReadOptions
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
@@ -30,11 +31,11 @@ def read(paths: Iterable[Path], options: ReadOptions, report: Report) -> Iterato
         if name == "rasa":
             stories.append(source)
         elif name in ("csv", "tsv"):
-            yield from table.read(source)
+            yield from dated(table.read(source), report)
         elif name == "dstc" and source.suffix == ".flist":
-            yield from dstc.read_list(source)
+            yield from dated(dstc.read_list(source), report)
         elif name or source.suffix in ("", ".json", *_LINES):
-            yield from identify(_read_json(source, name))
+            yield from dated(identify(_read_json(source, name)), report)
         elif source.path.exists():
             advice = f"unpack it if it is an archive, or else give --format, one of {', '.join(FORMATS)}"
             if source.suffix in (".xlsx", ".xls", ".ods", ".numbers"):

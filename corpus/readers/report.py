@@ -39,6 +39,10 @@ class Report:
         if len(self._bad) >= limits.BAD_RECORDS:
             raise self._refusal("stopped after ")
 
+    def note(self, origin: str, remark: str) -> None:
+        """Say something about records that are read all the same."""
+        self._notify(f"{origin}: {remark}")
+
     def skip(self, origin: str, what: str) -> None:
         """Count something left out by design. `what` is a plural with its reason."""
         self._skipped[what] += 1

@@ -6,8 +6,12 @@ Schema 0001 did not record which version took a held-out dialogue. Each goes wit
 import. One that has no such companion goes to the first version of every line, and so judges all, as it did.
 """
 
+from itertools import groupby
+
 import sqlalchemy as sa
 from alembic import op
+
+from apfsba.corpus import times
 
 revision = "0002"
 down_revision = "0001"
@@ -24,6 +28,10 @@ SELECT takes.version, held.id, 0 FROM held JOIN takes ON takes.dialogue = held.c
 UNION ALL
 SELECT versions.id, held.id, 0 FROM held JOIN versions ON versions.id = versions.root WHERE held.companion IS NULL
 """
+_TIMES = """
+SELECT dialogues.id, time, import_id, strftime('%s', created) + 0, strftime('%s', 'now') + 0
+FROM dialogues LEFT JOIN imports ON imports.id = import_id ORDER BY dialogues.id
+"""
 
 
 def upgrade() -> None:
@@ -38,6 +46,24 @@ def upgrade() -> None:
     with op.batch_alter_table("results", recreate="always") as results:
         results.add_column(sa.Column("evidence", sa.Text(), nullable=False, server_default="simulated"))
     _add_live_traffic()
+    _fill_moments()
+
+
+def _fill_moments() -> None:
+    """A dialogue's `time`, or else when its import was stored. A posted one goes with the import before it."""
+    connection = op.get_bind()
+    rows = connection.exec_driver_sql(_TIMES).all()
+    moments = []
+    stored = 0
+    for (_, created, now), of_import in groupby(rows, key=lambda row: row[2:]):
+        dialogues = [row[:2] for row in of_import]
+        day_first = times.day_comes_first(time for _, time in dialogues if time)
+        stored = created or stored
+        for number, time in dialogues:
+            when = times.parse(time, day_first)
+            moments.append((times.moment(when, created or now) if when else stored, number))
+    if moments:
+        connection.exec_driver_sql("UPDATE dialogues SET moment = ? WHERE id = ?", moments)
 
 
 def _add_live_traffic() -> None:
