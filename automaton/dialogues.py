@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apfsba.automaton.alphabet import END, SILENCE
-from apfsba.automaton.arrays import Flags, Ints, bounds_of, spans
+from apfsba.automaton.arrays import Flags, Floats, Ints, bounds_of, spans
 from apfsba.automaton.space import START, Space
 from apfsba.corpus.context import NO_CONTEXT
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
@@ -43,6 +43,7 @@ class Dialogues:
     edges: Ints  # (step,) Every dialogue's edges in order, its ending included, one dialogue after another.
     bounds: Ints  # (dialogue + 1,) Where each dialogue begins in `edges`.
     contexts: Contexts | None = None  # (step,) Those of the system's turns, if any dialogue has some.
+    moments: Floats | None = None  # (dialogue,) Seconds since 1970. The undated dialogues of one import share one.
 
     @staticmethod
     def of(space: Space, dialogues: Iterable[Turns]) -> "Dialogues":
@@ -80,6 +81,7 @@ class Dialogues:
             self.edges[positions],
             bounds_of(owner, len(chosen)),
             None if self.contexts is None else self.contexts[positions],
+            None if self.moments is None else self.moments[chosen],
         )
 
     def system_steps(self) -> Iterator[Step]:

@@ -1,5 +1,6 @@
 """Smoothing by interpolation: a state's distribution is a weighted mean over coarser views of it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from apfsba.automaton.arrays import Derived, Floats, Ints, Options, softmax
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import Distributions, summed
+from apfsba.automaton.habits import Weight, weighted
 from apfsba.automaton.index import Index
 from apfsba.automaton.space import Parts
 from apfsba.corpus.dialogue import SPEAKERS
@@ -47,7 +49,10 @@ def mixing_features(visits: Floats, symbols: Floats) -> Floats:
 class Interpolated:
     """Real counts pooled under each of `VIEWS`. A state mixes the views that have seen it."""
 
-    def __init__(self, automaton: Automaton, mixing: ArrayLike = UNFITTED_MIXING) -> None:
+    def __init__(
+        self, automaton: Automaton, mixing: ArrayLike = UNFITTED_MIXING, weights: Sequence[Weight] = ()
+    ) -> None:
+        """The `weights` are those of changed habits."""
         self.space = space = automaton.space
         milestones: dict[int, int] = {}
         self._milestones = Derived(
@@ -57,7 +62,7 @@ class Interpolated:
         sources, symbols = space.ends(edges)
         self._index = Index()
         states, places = np.unique(sources, return_inverse=True)
-        counts = automaton.real[edges].astype(np.float64)
+        counts = (weighted(automaton, weights) if weights else automaton.real)[edges].astype(np.float64)
         keys = self._keys(space.parts(states)).T
         pooled = [summed(space, Options(self._index.add(view.copy())[places], symbols, counts)) for view in keys]
         self.table = Distributions.of(Options.chained(*pooled), len(self._index))

@@ -8,18 +8,22 @@ from one slot serves all.
 """
 
 from collections import Counter
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Floats, Ints, run_starts
+from apfsba.automaton.arrays import Flags, Floats, Ints, run_starts
+from apfsba.automaton.changes import Change, changes
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.history import ALWAYS, NEVER, Cue, History, common_cues
 from apfsba.automaton.signal_facts import OWN_SLOT, Scales, SignalFacts, fit_scales
 from apfsba.automaton.space import Space
 from apfsba.automaton.tree import LEAF, Facts, Growth, Tree, grow
-from apfsba.corpus.acts import Act, split_act
+from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.errors import InputError
 
@@ -27,6 +31,7 @@ _MOST_REPLIES = 2_000
 _MOST_TURNS = 60_000  # The latest so many feed the form tree.
 _MOST_SLOT_CELLS = 40_000_000  # Examples times facts, for the slot tree.
 _SCRIPTED = 0.02  # Logs are a script if equal histories get different replies less often than this.
+_USUAL = 0.05  # The share of a change's old or new turns from which a reply counts as part of it.
 _NEGLIGIBLE = 0.002  # Next to the likeliest form.
 
 
@@ -45,6 +50,21 @@ class StoredTree(TypedDict):
     counts: list[tuple[int, int, int]]  # A leaf, a label and its count.
 
 
+Succession = tuple[Symbol | None, Symbol | None]
+"""A reply, and one that has taken its place in some situation. None is the ending."""
+
+
+class RecentTrees(TypedDict):
+    """The two trees grown again, without the turns that a change has outdated."""
+
+    forms: StoredTree
+    slots: StoredTree
+    changed_forms: list[int]  # The leaves that go by recent turns only.
+    changed_slots: list[int]
+    successors: list[Succession]
+    share: float  # Of the dialogues, those since the latest change.
+
+
 class StoredStates(TypedDict):
     """Learned states as plain values, which name acts and facts in words."""
 
@@ -55,6 +75,7 @@ class StoredStates(TypedDict):
     forms: StoredTree  # Its labels are places in `replies`.
     slots: StoredTree  # Its labels are 1 where the slot was named, and 0 where it was not.
     backoff: float
+    recent: NotRequired[RecentTrees]
 
 
 class _Replies:
@@ -115,22 +136,82 @@ def learn_states(dialogues: Dialogues, stories: int) -> StoredStates:
     scripted = 2 * stories >= len(dialogues) or _disagreement(dialogues) < _SCRIPTED
     recipe = _FOR_SCRIPTS if scripted else _FOR_SAMPLES
 
-    form_tree, leaves = grow(facts, history.thresholds(history.names), replies.form[labels], recipe.forms)
+    owners = np.concatenate([step.dialogues for step in steps])[places[said] >= 0]
+    forms = _Examples(history, history.names, facts, replies.form[labels], labels, owners, labels)
     turns, acts = replies.may_hold[replies.form[labels]].nonzero()
     named = replies.holds[labels[turns], acts].astype(np.int64)
     most = _MOST_SLOT_CELLS // len(replies.slot_facts)
     kept = np.sort(np.random.default_rng(0).permutation(len(turns))[:most])
     slot_facts = _slot_facts(facts, turns[kept], acts[kept], replies.columns(replies.slot_facts))
-    slot_tree, slot_leaves = grow(slot_facts, history.thresholds(replies.slot_facts), named[kept], recipe.slots)
-    return {
+    turns, named = turns[kept], named[kept]
+    naming = _Examples(history, replies.slot_facts, slot_facts, named, named, owners[turns], labels[turns])
+    form_tree, leaves = forms.grow(recipe.forms)
+    slot_tree, slot_leaves = naming.grow(recipe.slots)
+    states: StoredStates = {
         "cues": cues,
         "scales": scales,
         "signal_slots": slots,
         "replies": [space.alphabet.spelled(symbol) for symbol in symbols.tolist()],
-        "forms": _stored(form_tree, history.names, leaves, labels),
-        "slots": _stored(slot_tree, replies.slot_facts, slot_leaves, named[kept]),
+        "forms": form_tree,
+        "slots": slot_tree,
         "backoff": recipe.backoff,
     }
+    moments = dialogues.moments
+    if moments is None or not np.ptp(moments):
+        return states
+    if scripted:  # A script's trees explain a change away, with leaves too small to show it.
+        leaves = forms.grow(_FOR_SAMPLES.forms)[1]
+        slot_leaves = naming.grow(_FOR_SAMPLES.slots)[1]
+    of_forms = changes(leaves, forms.labels, forms.dialogues, moments)
+    of_slots = changes(slot_leaves, naming.labels, naming.dialogues, moments)
+    if not of_forms and not of_slots:
+        return states
+    form_tree, changed_forms = forms.regrow(recipe.forms, of_forms) if of_forms else (form_tree, [])
+    slot_tree, changed_slots = naming.regrow(recipe.slots, of_slots) if of_slots else (slot_tree, [])
+    found = [(forms, one) for one in of_forms] + [(naming, one) for one in of_slots]
+    pairs = {pair for examples, one in found for pair in examples.successions(one)}
+    since = max(moments[examples.dialogues[one.recent[0]]] for examples, one in found)
+    states["recent"] = {
+        "forms": form_tree,
+        "slots": slot_tree,
+        "changed_forms": changed_forms,
+        "changed_slots": changed_slots,
+        "successors": [(states["replies"][old], states["replies"][new]) for old, new in sorted(pairs)],
+        "share": float(np.mean(moments >= since)),
+    }
+    return states
+
+
+class _Examples(NamedTuple):
+    """What one tree is grown on. The arrays are (example,)."""
+
+    history: History
+    names: list[str]  # Of the facts.
+    facts: Facts
+    labels: Ints  # What the tree predicts.
+    counted: Ints  # What its leaves count.
+    dialogues: Ints
+    replies: Ints
+
+    def grow(self, growth: Growth, kept: Flags | slice = slice(None)) -> tuple[StoredTree, Ints]:
+        tree, leaves = grow(self.facts[kept], self.history.thresholds(self.names), self.labels[kept], growth)
+        return _stored(tree, self.names, leaves, self.counted[kept]), leaves
+
+    def regrow(self, growth: Growth, found: Sequence[Change]) -> tuple[StoredTree, list[int]]:
+        """The tree without the outdated examples, and its leaves that mostly hold examples from after a change."""
+        outdated, recent = np.zeros((2, len(self.labels)), np.bool_)
+        for change in found:
+            outdated[change.outdated] = True
+            recent[change.recent] = True
+        tree, leaves = self.grow(growth, ~outdated)
+        return tree, np.flatnonzero(2 * np.bincount(leaves, recent[~outdated]) > np.bincount(leaves)).tolist()
+
+    def successions(self, change: Change) -> list[tuple[int, int]]:
+        old, new = (
+            np.flatnonzero(np.bincount(self.replies[part]) >= _USUAL * len(part)).tolist()
+            for part in (change.replaced, change.replacing)
+        )
+        return [pair for pair in product(old, new) if pair[0] != pair[1]]
 
 
 def _slot_facts(facts: Facts, turns: Ints, acts: Ints, columns: Ints) -> Facts:
@@ -197,17 +278,23 @@ class SlotCounts(NamedTuple):
     conditions: list[str]
     named: int
     turns: int
+    recent: bool  # Whether older turns are left out, because they named other slots.
 
 
 class LearnedStates:
-    def __init__(self, space: Space, stored: StoredStates) -> None:
+    def __init__(self, space: Space, stored: StoredStates, recent: RecentTrees | None = None) -> None:
+        self._space = space
+        self._stored = stored
+        self.changed = frozenset(recent["changed_forms"] if recent else ())  # The states that go by recent turns.
+        self._changed_slots = frozenset(recent["changed_slots"] if recent else ())
+        trees = recent or stored
         signals = SignalFacts(stored["scales"], stored["signal_slots"])
         self.history = History(space, [Cue(*cue) for cue in stored["cues"]], signals)
         spelled = stored["replies"]
         self.symbols = np.array([END if acts is None else space.alphabet.add(SYSTEM, tuple(acts)) for acts in spelled])
         self._replies = replies = _Replies(space, self.history, self.symbols)
-        self._forms = _CountedTree(stored["forms"], len(spelled))
-        self._slots = _CountedTree(stored["slots"], 2)
+        self._forms = _CountedTree(trees["forms"], len(spelled))
+        self._slots = _CountedTree(trees["slots"], 2)
         self._form_columns = np.array([[self.history.columns[name] for name in self._forms.names]])  # (1, node)
         self._slot_columns = replies.columns(self._slots.names)  # (act, node)
         self._of_form = np.eye(len(replies.may_hold))[replies.form]  # (reply, form)
@@ -218,6 +305,16 @@ class LearnedStates:
         slots = self._slots.tree.smoothed(self._slots.counts, stored["backoff"])
         self._log_odds = np.log(np.clip(slots[:, 1] / np.maximum(slots[:, 0], 1e-9), 1e-4, 1e4))  # (node,)
         self.turns = self._forms.counts.sum(axis=1)  # (node,) The real turns at each learned state.
+
+    @cached_property
+    def current(self) -> "LearnedStates":
+        """These states, or where replies have changed, those of the turns that are not outdated."""
+        return LearnedStates(self._space, self._stored, self._stored["recent"]) if "recent" in self._stored else self
+
+    @property
+    def recent_share(self) -> float:
+        """The share of the dialogues that came since replies last changed."""
+        return self._stored["recent"]["share"] if "recent" in self._stored else 1
 
     def __len__(self) -> int:
         return int((self._forms.tree.facts == LEAF).sum())
@@ -277,7 +374,8 @@ class LearnedStates:
             slot = self._replies.acts[act].slot
             conditions = [one.replace(OWN_SLOT, slot) for one in self._slots.conditions(self.history, leaf)]
             counts = self._slots.counts[leaf]
-            found.append(SlotCounts(str(self._replies.acts[act]), conditions, int(counts[1]), int(counts.sum())))
+            name = str(self._replies.acts[act])
+            found.append(SlotCounts(name, conditions, int(counts[1]), int(counts.sum()), leaf in self._changed_slots))
         return found
 
     def _slot_leaves(self, facts: Facts, rows: Ints, acts: Ints) -> Ints:

@@ -12,8 +12,9 @@ from apfsba.automaton.arrays import Ints
 from apfsba.automaton.counts import Automaton, ExportedEdge
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.distributions import Smoothed
+from apfsba.automaton.habits import changed_habits
 from apfsba.automaton.interpolation import UNFITTED_MIXING, Interpolated
-from apfsba.automaton.learned import LearnedStates, learn_states
+from apfsba.automaton.learned import LearnedStates, Succession, learn_states
 from apfsba.automaton.mixing import fit_mixing
 from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import Settings
@@ -57,11 +58,17 @@ class Model:
 
     def fit(self, user_dialogues: Dialogues) -> "Model":
         """The model with its mixture weights fitted afresh, to dialogues that its user automaton has counted."""
-        model = replace(self, fitted={}, _from_real={})
+        inherited = {"successors": self.successors} if self.successors else {}
+        model = replace(self, fitted=inherited, _from_real={})
         if not self.settings.paper:
             model.fitted["gates"] = fit_mixing(model.interpolated, user_dialogues).tolist()
             model.interpolated.weigh(model.mixing)
         return model
+
+    def with_habits(self, user_dialogues: Dialogues, all_later: bool) -> "Model":
+        """The model whose simulated users have the latest habits. The arguments are those of `changed_habits`."""
+        habits = None if self.settings.paper else changed_habits(self.user, user_dialogues, all_later)
+        return replace(self, fitted=self.fitted | {"habits": habits.weights}, _from_real={}) if habits else self
 
     def renewed(self) -> "Model":
         """The model under today's rules. One that release 0.1.0 made was not held to the logs."""
@@ -87,6 +94,7 @@ class Model:
         pairs = (self.manager, other.manager), (self.user, other.user)
         same = all(np.array_equal(np.trim_zeros(a.real, "b"), np.trim_zeros(b.real, "b")) for a, b in pairs)
         shared = (self.fitted.keys() & other.fitted.keys()) - {"parameters"}
+        same = same and all((key in self.fitted) == (key in other.fitted) for key in ("habits", "successors"))
         same = same and self.settings == other.settings and all(self.fitted[key] == other.fitted[key] for key in shared)
         return replace(self, _from_real=other._from_real) if same else self
 
@@ -118,14 +126,24 @@ class Model:
 
         def load() -> LearnedStates:
             if "states" not in self.fitted:
-                self.fitted["states"] = learn_states(self.logs(), self.settings.stories)
+                logs = replace(self.logs(), moments=None) if self.settings.paper else self.logs()
+                self.fitted["states"] = learn_states(logs, self.settings.stories)
             return LearnedStates(self.space, self.fitted["states"])
 
         return self.from_real("learned", load)
 
     @property
+    def successors(self) -> list[Succession]:
+        """The replies that have given way to others, in this version's learned states or in an ancestor's."""
+        recent = self.fitted.get("states", {}).get("recent", {})
+        pairs = [*self.fitted.get("successors", ()), *recent.get("successors", ())]
+        return sorted({(old and tuple(old), new and tuple(new)) for old, new in pairs}, key=str)
+
+    @property
     def interpolated(self) -> Interpolated:
-        return self.from_real("interpolated", lambda: Interpolated(self.user, self.mixing))
+        return self.from_real(
+            "interpolated", lambda: Interpolated(self.user, self.mixing, self.fitted.get("habits", ()))
+        )
 
     @property
     def user_model(self) -> Smoothed:

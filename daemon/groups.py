@@ -7,7 +7,9 @@ from hashlib import blake2b
 
 from sqlalchemy import Connection
 
+from apfsba.automaton.counts import Automaton
 from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.habits import changed_habits
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
 from apfsba.corpus.roles import HELD_OUT
@@ -21,6 +23,8 @@ from apfsba.storage.provenance import Tally
 from apfsba.storage.versions import Name, Version
 
 NO_DIALOGUES = Tally()
+SMALL_CORPUS = 200
+"""With fewer validation dialogues than this, the training dialogues are cross-validated too."""
 
 
 def successes(stored: Sequence[Stored], encoded: Dialogues) -> int:
@@ -48,7 +52,7 @@ class Group:
     tally: Tally
     model: Model
     logs: Dialogues | None = None  # Those held out; the training users are the model's own.
-    labelled: Labelled | None = None  # Those of them that have a label.
+    labelled: Labelled | None = None  # The latest held out that have a label, whether or not habits have changed.
 
     @cached_property
     def users(self) -> Users:
@@ -59,13 +63,20 @@ class Group:
 
 
 def held_out(connection: Connection, model: Model, role: str, line: int | None, new: Sequence[Stored]) -> Group | None:
-    """The users of the dialogues with this role, in a version's line or `new`, unless no user speaks in them."""
-    earlier = dialogues.held_out(connection, role, line) if line else []
-    stored = sorted(earlier + [one for one in new if one.role == role])
+    """The users of the latest dialogues with this role, in a version's line or `new`, unless no user speaks in them."""
+    most = None if model.settings.paper else models.FITTED_DIALOGUES
+    earlier = dialogues.held_out(connection, role, line, most) if line else []
+    stored = dialogues.latest_sample(earlier + [one for one in new if one.role == role], most)
     if not any("," in one.symbols for one in stored):
         return None
     encoded = models.encode(connection, model.space, stored)
-    return Group(role, tally(stored, encoded), model, encoded, Labelled.of(encoded, [one.success for one in stored]))
+    labelled = Labelled.of(encoded, [one.success for one in stored])
+    if not model.settings.paper and (habits := changed_habits(Automaton(model.space).merge(encoded.edges), encoded)):
+        recent = dialogues.latest_sample(stored, max(habits.dialogues, SMALL_CORPUS))
+        numbers = {one.id for one in recent}
+        encoded = encoded.select([one.id in numbers for one in stored])
+        stored = recent
+    return Group(role, tally(stored, encoded), model, encoded, labelled)
 
 
 def open_version(database: Database, name: Name, users: str | None) -> tuple[Version, Model, Group]:

@@ -15,7 +15,7 @@ from apfsba.automaton.settings import Settings
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER, HELD_OUT, fold_of
 from apfsba.daemon import groups
 from apfsba.daemon.candidate import Candidate
-from apfsba.daemon.groups import NO_DIALOGUES, Group
+from apfsba.daemon.groups import NO_DIALOGUES, SMALL_CORPUS, Group
 from apfsba.daemon.rule_audit import audit
 from apfsba.errors import InputError
 from apfsba.evaluation.evidence import FOLDS, CrossValidation
@@ -25,16 +25,14 @@ from apfsba.storage.models import FITTED_DIALOGUES
 from apfsba.storage.provenance import RuleFindings, Tally
 from apfsba.storage.versions import Version
 
-SMALL_CORPUS = 200
-"""With fewer validation dialogues than this, the training dialogues are cross-validated too."""
 _GLARING = 0.3  # A lead in simulated pass rate.
 
 
 @dataclass(frozen=True)
 class _Training:
-    """The parent's latest training dialogues, and then the new ones. Each array is (dialogue,)."""
+    """The parent's latest training dialogues and the new ones, oldest first. Each array is (dialogue,)."""
 
-    earlier: list[Stored]
+    known: list[Stored]
     new: list[Stored]  # Each with the gate's verdict in `merged`.
     encoded: Dialogues
     in_manager: Flags
@@ -80,20 +78,20 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
 def _read_training(connection: Connection, model: Model, new: Sequence[Stored], parent: Version | None) -> _Training:
     arriving = [one for one in new if one.role not in HELD_OUT]
     earlier = dialogues.taken(connection, parent.id, FITTED_DIALOGUES) if parent else []
-    encoded = models.encode(connection, model.space, earlier + arriving)
-    completed = encoded.completed()[len(earlier) :].tolist()
-    gated = [
-        one._replace(merged=_reaches_manager(one, passed, model.settings.paper))
-        for one, passed in zip(arriving, completed, strict=True)
+    numbers = {one.id for one in arriving}
+    ordered = dialogues.oldest_first(earlier + arriving)
+    encoded = models.encode(connection, model.space, ordered)
+    known = [
+        one._replace(merged=_reaches_manager(one, passed, model.settings.paper)) if one.id in numbers else one
+        for one, passed in zip(ordered, encoded.completed().tolist(), strict=True)
     ]
-    known = earlier + gated
     return _Training(
-        earlier,
-        gated,
+        known,
+        [one for one in known if one.id in numbers],
         encoded,
         in_manager=np.array([models.is_example(one, model.settings.paper) for one in known], np.bool_),
         in_user=np.array([one.role in FEED_USER for one in known], np.bool_),
-        is_new=np.arange(len(known)) >= len(earlier),
+        is_new=np.array([one.id in numbers for one in known], np.bool_),
     )
 
 
@@ -103,10 +101,12 @@ def _merge(model: Model, training: _Training) -> Model:
     behind_manager = select(_latest(training.in_manager))
     manager = model.manager.merge(select(training.in_manager & training.is_new).edges)
     user = model.user.merge(select(training.in_user & training.is_new).edges)
-    labels = [one.success if one.role in FEED_MANAGER else None for one in training.earlier + training.new]
+    labels = [one.success if one.role in FEED_MANAGER else None for one in training.known]
     labelled = Labelled.of(training.encoded, labels)
     merged = replace(model, manager=manager, user=user, logs=lambda: behind_manager, labelled=lambda: labelled)
-    return merged.fit(select(_latest(training.in_user)))
+    latest = _latest(training.in_user)
+    first = training.known[latest.argmax()]
+    return merged.fit(select(latest)).with_habits(select(latest), all_later=not first.from_init)
 
 
 def _recounted(connection: Connection, model: Model, version: Version) -> Model:
@@ -127,7 +127,7 @@ def _trusting(model: Model, rule: RuleFindings) -> Model:
 
 def _folds(settings: Settings, training: _Training) -> CrossValidation | None:
     """None unless all training dialogues are at hand, and each fold has enough of them."""
-    known = training.earlier + training.new
+    known = training.known
     if len(known) >= FITTED_DIALOGUES:
         return None
     folds = np.array([fold_of(one.group, FOLDS) for one in known])

@@ -25,19 +25,20 @@ class LearnedAutomaton(Policy):
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
         super().__init__(model, values)
-        self._states = model.learned
+        self.states = model.learned.current
+        self.successors = tuple(model.successors)
 
     def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         assert past is not None
-        facts = self._states.history.facts(states, past, contexts)
-        leaves = self._states.locate(facts)
-        probabilities = self._states.probabilities(facts, leaves)
+        facts = self.states.history.facts(states, past, contexts)
+        leaves = self.states.locate(facts)
+        probabilities = self.states.probabilities(facts, leaves)
         owner, reply = (probabilities >= _NEGLIGIBLE * probabilities.max(axis=1, keepdims=True)).nonzero()
-        counts = probabilities[owner, reply] * self._states.turns[leaves][owner]
-        return Options(owner, self._states.symbols[reply], counts.round(9))
+        counts = probabilities[owner, reply] * self.states.turns[leaves][owner]
+        return Options(owner, self.states.symbols[reply], counts.round(9))
 
     def digest(self, state: Ints, past: Ints, context: Context) -> Hashable:
-        return self._states.leaves_of(self._states.history.facts(state, past, [context]))
+        return self.states.leaves_of(self.states.history.facts(state, past, [context]))
 
     def undecided(self, states: Ints, scores: Options) -> Flags:
         real = self.model.manager.at(states[scores.owner], scores.symbol)[0]

@@ -44,7 +44,7 @@ class Manager:
         spec, space = parse_spec(policy), model.space
         self.model, self.spec = model, str(spec)
         self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
-        self._support = Support.of(model, self.policy.remembers) if model.settings.settled else None
+        self._support = Support.of(model, self.policy) if model.settings.settled else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
         self.counts_visits = bool(self._fallback and self._fallback.max_visits)

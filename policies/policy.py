@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from apfsba.automaton.arrays import Flags, Ints, Options
+from apfsba.automaton.learned import Succession
 from apfsba.automaton.model import Model
 from apfsba.corpus.context import Context
 
@@ -27,6 +28,7 @@ class Policy(ABC):
     from_outcomes: ClassVar[bool] = False  # Whether real outcomes taught it, so that only they can judge it.
     keeps_to_allowed: ClassVar[bool] = False  # Whether it offers only what the application allows.
     optimises: ClassVar[bool] = False  # Whether it maximises simulated TC, which then says nothing about it.
+    successors: tuple[Succession, ...] = ()  # Changes of reply that it follows, and that older logs must not block.
 
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
         self.model = model

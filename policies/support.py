@@ -7,6 +7,8 @@ The narrowest of these views that has enough real turns behind it decides:
 3. the user's latest turn, exactly;
 4. each act of that turn, or the acts of the same name where one is rare;
 5. with no known act, the system's own latest turn, or else any that is harmless.
+
+Where a reply is supported, so is one that has since taken its place, for a policy that can tell where it has.
 """
 
 from collections import Counter, defaultdict
@@ -19,10 +21,12 @@ from apfsba.automaton.arrays import Column, Flags, Ints, Options, distinct, span
 from apfsba.automaton.counts import Automaton
 from apfsba.automaton.distributions import summed
 from apfsba.automaton.index import Index
+from apfsba.automaton.learned import Succession
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START, SYMBOL_BITS, Space
 from apfsba.corpus.acts import Symbol, split_act
-from apfsba.corpus.dialogue import USER
+from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.policies.policy import Policy
 from apfsba.tasks.signal_tests import is_marker
 
 Replies = Counter[int]
@@ -34,12 +38,16 @@ _NOVELTY = 0.05  # The most of those turns that may have a reply seen only once.
 
 
 class Support:
-    def __init__(self, model: Model, remembers: bool) -> None:
+    def __init__(self, model: Model, remembers: bool, successors: Iterable[Succession] = ()) -> None:
         """A policy that `remembers` may say the rare exceptions to a settled reply, since history can explain them."""
         assert model.settings.settled
         self._space = space = model.space
         self._settling = model.settings.settled
         self._share = 1 if remembers else _NEARLY_ALWAYS
+        self._successors: dict[int, list[int]] = defaultdict(list)
+        for pair in successors:
+            old, new = (END if acts is None else space.alphabet.add(SYSTEM, acts) for acts in pair)
+            self._successors[old].append(new)
         self._logged = _choices(model.manager)
         later = self._logged.where(self._logged.owner != START)
         self._by_turn = _by_turn(space, later)
@@ -75,8 +83,9 @@ class Support:
         self._early = set(later.symbol[early].tolist())
 
     @staticmethod
-    def of(model: Model, remembers: bool) -> "Support":
-        return model.from_real(("support", model.settings.settled, remembers), lambda: Support(model, remembers))
+    def of(model: Model, policy: Policy) -> "Support":
+        key = "support", model.settings.settled, policy.remembers, policy.successors
+        return model.from_real(key, lambda: Support(model, policy.remembers, policy.successors))
 
     def holds(self, states: Ints, options: Options) -> Flags:
         """Whether each option is supported at its state."""
@@ -105,11 +114,19 @@ class Support:
     def _add_row(self, replies: Replies) -> int:
         row = self._bounds.size - 1
         symbols = sorted(replies, key=self._space.alphabet.symbols.__getitem__)
-        self._pairs.add((row << SYMBOL_BITS) | np.array(symbols, np.int64))
+        self._pairs.add((row << SYMBOL_BITS) | np.array(self._with_successors(symbols), np.int64))
         self._entries[0].extend(symbols)
         self._entries[1].extend([replies[symbol] for symbol in symbols])
         self._bounds.extend([self._entries[0].size])
         return row
+
+    def _with_successors(self, symbols: list[int]) -> list[int]:
+        """A successor is a result or an ending only where the reply that it follows is one."""
+        found = list(symbols)
+        for old in found:  # It runs on over those that are added.
+            fitting = (new for new in self._successors.get(old, ()) if new in self.harmless or old not in self.harmless)
+            found += [new for new in fitting if new not in found]
+        return found
 
     def _at(self, states: Ints) -> Replies:
         logged = self._logged.where(np.isin(self._logged.owner, states))

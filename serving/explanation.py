@@ -34,6 +34,7 @@ class SlotChoice:
     conditions: list[str]
     named: int
     turns: int
+    recent: bool  # Whether older turns are left out, because they named other slots.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class LearnedState:
     conditions: list[str]
     turns: int
     slots: list[SlotChoice]
+    recent: bool = False  # Whether older turns are left out, because the reply has changed.
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         mattered: list[Influence] = []
         if isinstance(manager.policy, LearnedAutomaton | OutcomeValue):
             facts = model.learned.history.facts(states, past, contexts)
-            learned, counts = _learned_state(model.learned, facts, said)
+            used = manager.policy.states if isinstance(manager.policy, LearnedAutomaton) else model.learned
+            learned, counts = _learned_state(used, facts, said)
             real = [counts.get(symbol, 0) for symbol in scores]
         if learned and isinstance(manager.policy, OutcomeValue):
             turns, worths, mattered = reasons(manager.policy.critic, states, past, context, said)
@@ -118,11 +121,11 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
 def _learned_state(learned: LearnedStates, facts: Facts, said: int) -> tuple[LearnedState, dict[int, int]]:
     (leaf,) = learned.locate(facts).tolist()
     slots = [
-        SlotChoice(act=one.act, conditions=one.conditions, named=one.named, turns=one.turns)
+        SlotChoice(act=one.act, conditions=one.conditions, named=one.named, turns=one.turns, recent=one.recent)
         for one in learned.slot_counts(facts, said)
     ]
     conditions = learned.conditions(leaf)
-    return LearnedState(conditions=conditions, turns=int(learned.turns[leaf]), slots=slots), learned.counts(leaf)
+    return LearnedState(conditions, int(learned.turns[leaf]), slots, leaf in learned.changed), learned.counts(leaf)
 
 
 def likely_turns(live: LiveManager, state: int) -> list[tuple[Acts, float]]:

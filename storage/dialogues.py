@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Integer, Select, Text, false, func, select, type_coerce, update
@@ -14,6 +15,8 @@ from apfsba.storage.schema import dialogues, imports, takes
 from apfsba.storage.versions import ancestry
 
 FIRST_IMPORT = 1
+_WORD = 2**32
+_SCATTER = 2_654_435_761  # A word over the golden ratio, whose multiples spread most evenly.
 
 
 class Stored(NamedTuple):
@@ -24,7 +27,19 @@ class Stored(NamedTuple):
     success: bool | None
     from_init: bool  # Whether `init` read it, which spares it the task's rule.
     symbols: str  # A JSON list of stored symbol numbers.
+    moment: int
+    import_id: int | None
     merged: bool  # Whether the manager has it. Only `taken` knows.
+
+
+def oldest_first(stored: Iterable[Stored]) -> list[Stored]:
+    return sorted(stored, key=attrgetter("moment", "id"))
+
+
+def latest_sample(stored: Iterable[Stored], most: int | None) -> list[Stored]:
+    """The latest so many, oldest first. Those of one age are sampled evenly, since a log may be sorted by topic."""
+    ranked = sorted(stored, key=lambda one: (-one.moment, -(one.import_id or 0), one.id * _SCATTER % _WORD))
+    return oldest_first(ranked[:most])
 
 
 _STORED = select(
@@ -35,6 +50,8 @@ _STORED = select(
     dialogues.c.success,
     dialogues.c.import_id.is_(FIRST_IMPORT),
     type_coerce(dialogues.c.symbols, Text),
+    dialogues.c.moment,
+    dialogues.c.import_id,
 )
 _WAITING = dialogues.c.waiting == 1
 
@@ -70,11 +87,12 @@ def count_waiting(connection: Connection) -> int:
     return connection.scalar(select(func.count()).where(_WAITING)) or 0
 
 
-def held_out(connection: Connection, role: str, version: int) -> list[Stored]:
-    """The dialogues of this role that a version's line took, oldest first."""
+def held_out(connection: Connection, role: str, version: int, most: int | None) -> list[Stored]:
+    """The `latest_sample` of the dialogues of this role that a version's line took."""
     line = takes_of(version).with_only_columns(takes.c.dialogue)
     query = _STORED.add_columns(false()).where(dialogues.c.role == role, dialogues.c.id.in_(line))
-    return _fetch(connection, query.order_by(dialogues.c.id))
+    ranks = dialogues.c.moment.desc(), dialogues.c.import_id.desc(), dialogues.c.id * _SCATTER % _WORD
+    return oldest_first(_fetch(connection, query.order_by(*ranks).limit(most)))
 
 
 def takes_of(version: int) -> Select[Any]:
@@ -83,15 +101,15 @@ def takes_of(version: int) -> Select[Any]:
 
 
 def taken(connection: Connection, version: int, latest: int | None = None) -> list[Stored]:
-    """The dialogues behind a version, oldest first: all, held-out ones too, or the `latest` that each model has."""
+    """The dialogues behind a version: all, held-out ones too, or the `latest` that each model has, oldest first."""
     line = takes_of(version).subquery()
     query = _STORED.add_columns(line.c.merged).join_from(line, dialogues, dialogues.c.id == line.c.dialogue)
-    if latest is not None:
-        newest = query.with_only_columns(dialogues.c.id).order_by(dialogues.c.id.desc()).limit(latest)
-        feeds = line.c.merged, dialogues.c.role.in_(FEED_USER)
-        numbers = {number for model in feeds for number in connection.scalars(newest.where(model))}
-        query = query.where(among(dialogues.c.id, numbers))
-    return _fetch(connection, query.order_by(dialogues.c.id))
+    if latest is None:
+        return _fetch(connection, query.order_by(dialogues.c.id))
+    newest = query.with_only_columns(dialogues.c.id).order_by(dialogues.c.moment.desc(), dialogues.c.id.desc())
+    feeds = line.c.merged, dialogues.c.role.in_(FEED_USER)
+    numbers = {number for model in feeds for number in connection.scalars(newest.where(model).limit(latest))}
+    return oldest_first(_fetch(connection, query.where(among(dialogues.c.id, numbers))))
 
 
 def beyond(connection: Connection, version: int, other: int) -> list[int]:

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Connection, insert, select
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Ints
+from apfsba.automaton.arrays import Floats, Ints
 from apfsba.automaton.dialogues import Contexts, Dialogues, no_contexts
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
@@ -135,10 +135,19 @@ def encode(connection: Connection, space: Space, stored: Sequence[Stored], *, wi
         raise damaged("a stored dialogue")
     needed = with_contexts or space.task.signal_tests
     packed = contexts.read(connection, [one.id for one in stored]) if needed else {}
-    if not packed:
-        return Dialogues.walk(space, said, lengths)
-    found = _contexts(space, said, lengths, [packed.get(one.id) for one in stored])
-    return replace(Dialogues.walk(space, said, lengths), contexts=found)
+    found = _contexts(space, said, lengths, [packed.get(one.id) for one in stored]) if packed else None
+    return replace(Dialogues.walk(space, said, lengths), contexts=found, moments=_moments(stored))
+
+
+def _moments(stored: Sequence[Stored]) -> Floats:
+    """(dialogue,) Imports and posts of the same second are set a microsecond apart, so that speed changes no result."""
+    columns = [(one.moment, one.id, one.import_id or -one.id) for one in stored]
+    seconds, numbers, arrivals = np.array(columns, np.int64).reshape(-1, 3).T
+    order = np.lexsort((numbers, seconds))
+    earlier = np.diff(arrivals[order], prepend=0).astype(np.bool_).cumsum()
+    moments = seconds.astype(np.float64)
+    moments[order] += 1e-6 * (earlier - earlier[seconds[order].searchsorted(seconds[order])])
+    return moments
 
 
 def _contexts(space: Space, said: Ints, lengths: Ints, packed: list[bytes | None]) -> Contexts:

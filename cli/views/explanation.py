@@ -65,8 +65,11 @@ def _values(grounds: Grounds) -> View:
 def _learned(learned: LearnedState) -> View:
     yield line(f"The real counts are of {count(learned.turns, 'logged turn')}" + " where:" * bool(learned.conditions))
     yield from (line(f"  {condition}") for condition in learned.conditions)
+    if learned.recent:
+        yield line("The usual reply here has changed, so only recent turns are counted.")
     for slot in learned.slots:
-        named = f"The slot of {slot.act} was named in {slot.named:,} of {count(slot.turns, 'case')}"
+        cases = count(slot.turns, "recent case" if slot.recent else "case")
+        named = f"The slot of {slot.act} was named in {slot.named:,} of {cases}"
         yield line(named + " where:" * bool(slot.conditions))
         yield from (line(f"  {condition}") for condition in slot.conditions)
 
