@@ -24,8 +24,11 @@ GROWTH = 1.2  # Of the real dialogues, after which the two are compared again.
 def following(model: Model, held_out: Dialogues, earlier: Following | None) -> Following | None:
     """The comparison, if there are turns to make it on. An earlier one stands until the logs have grown by a fifth."""
     dialogues = model.manager.dialogues()[0]
-    if earlier and earlier.dialogues <= dialogues < GROWTH * earlier.dialogues:
+    share = model.learned.recent_share
+    if earlier and earlier.dialogues <= dialogues < GROWTH * earlier.dialogues and (earlier.well_enough or share == 1):
         return earlier
+    # Turns from before a change of reply would count against whichever has followed it.
+    held_out = held_out.select(np.arange(len(held_out))[::-1] < share * len(held_out))
     automaton = agreement(Manager(model, AUTOMATON), held_out)
     if automaton.share is None:
         return None

@@ -1,6 +1,6 @@
 """Whether a version may replace the active one."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from apfsba.evaluation.evidence import Evidence
@@ -23,16 +23,19 @@ def _change(candidate: Evidence, rival: Evidence) -> Estimate:
     return validated if validated.value < 0 else candidate.minus(rival).tc
 
 
-def judge(candidate: Evidence, rivals: Mapping[int, Evidence], favoured: bool = False) -> Verdict:
+def judge(
+    candidate: Evidence, rivals: Mapping[int, Evidence], favoured: bool = False, outdated: Collection[int] = ()
+) -> Verdict:
     """A candidate passes if it is no worse than any rival, and the paired bound rules out a real loss.
 
     The first rival is the active version. The other is the first of its line, so that small losses cannot add up.
     A `favoured` candidate has better evidence behind it than simulation, and passes unless it is worse beyond doubt.
+    So it does against the `outdated` rivals, which still say what the real dialogues have stopped saying.
     """
     changes = {version: _change(candidate, rival) for version, rival in rivals.items()}
     short = [v for v, change in changes.items() if change.value < -1e-12 or change.interval(_Z)[0] < -_MARGIN]
-    if favoured:
-        short = [version for version in short if changes[version].interval(_Z)[1] < -_MARGIN]
+    lenient = changes if favoured else outdated
+    short = [version for version in short if version not in lenient or changes[version].interval(_Z)[1] < -_MARGIN]
     version = (short or list(changes))[0]
     change = changes[version]
     validated = candidate.evaluations[0].minus(rivals[version].evaluations[0]).tc

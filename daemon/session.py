@@ -172,7 +172,9 @@ def _verdict(
         return judge_by_outcomes(lead, active.id), []
     rivals = [measure_rival(candidate, measurement, version, model) for version, model in earlier]
     evidence = {rival.version.id: rival.evidence for rival in rivals}
-    verdict = judge(measurement.evidence, evidence, own.follows_logs and not other.follows_logs)
+    followed = set(Manager(candidate.model, measurement.policy).policy.successors)
+    outdated = [version.id for version, model in earlier if followed.difference(model.successors)]
+    verdict = judge(measurement.evidence, evidence, own.follows_logs and not other.follows_logs, outdated)
     if any(rival.result.policy != rival.version.policy for rival in rivals):
         verdict = verdict._replace(reason=f"{verdict.reason}, both under {measurement.policy}")
     return verdict, rivals
