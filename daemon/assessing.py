@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 _LEAST_TRAINING = 20  # Labelled dialogues.
 _LEAST_TO_ESTIMATE = 150
 _LEAST_HELD_OUT = 20
-_MOST_HELD_OUT = 5_000
 _LEAST_TRIED = 10  # Held-out turns that did, against the logs' habit, what the manager would.
 _FEW_TRIED = 2  # Enough where the gain is clear.
 _CLEAR = 0.05
@@ -72,7 +71,11 @@ class Assessor:
         labelled = self._groups[role].labelled if role in self._groups else None
         if labelled is None or len(labelled.success) < _LEAST_HELD_OUT:
             return None
-        return labelled.select(np.arange(len(labelled.success))[::-1] < _MOST_HELD_OUT)
+        changed_at = self._off_policy.training.changed_at
+        moments = labelled.dialogues.moments
+        if changed_at and moments is not None and np.count_nonzero(moments >= changed_at) >= _LEAST_HELD_OUT:
+            return labelled.select(moments >= changed_at)
+        return labelled
 
     def choose(self, listed: list[str]) -> Choice:
         if tuple(listed) not in self._choices:

@@ -28,7 +28,7 @@ class Explorer:
         self._manager = manager
         model = manager.model
         learned = model.learned
-        self._support = Support.of(model, remembers=True, settles=False)
+        self._support = Support.of(model, manager.policy, settles=False)
         self._critic = Critic.of(model, Caution.of(OutcomeValue.defaults())) if "critic" in model.fitted else None
         if self._critic:
             self._describer = self._critic.describer

@@ -45,7 +45,7 @@ class Manager:
         spec, space = parse_spec(policy), model.space
         self.model, self.spec = model, str(spec)
         self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
-        self._support = Support.of(model, self.policy.remembers) if model.settings.settled else None
+        self._support = Support.of(model, self.policy) if model.settings.settled else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
         self.counts_visits = bool(self._fallback and self._fallback.max_visits)
@@ -93,7 +93,7 @@ class Manager:
         holds = self._support.holds(states, scores)
         if self.policy.from_outcomes and contexts and not holds.all():
             listed = np.array([context.allowed is not None for context in contexts])
-            unsettled = Support.of(self.model, remembers=True, settles=False)
+            unsettled = Support.of(self.model, self.policy, settles=False)
             holds |= listed[scores.owner] & unsettled.holds_widely(states, scores, listed)
         if holds.all():
             return scores

@@ -40,7 +40,7 @@ def iterate(turns: Turns, rewards: Floats, others: Facts, choose: Callable[[Floa
 
     `choose` is given the values of `others`, and returns the value of the manager's choice at each turn.
     """
-    dataset = _dataset(turns.rows)
+    dataset = _dataset(turns.rows, turns.weights)
     logged = np.zeros(len(turns))
     values = np.zeros(len(others))
     targets = turns.returns(rewards, logged, logged, 1)
@@ -61,8 +61,8 @@ def regress(rows: Facts, targets: Floats, trees: int) -> Trees:
     return _grow(_dataset(rows), targets, trees, 0)
 
 
-def _dataset(rows: Facts) -> lightgbm.Dataset:
-    return lightgbm.Dataset(rows.astype(np.float32), params=_PARAMETERS | {"feature_pre_filter": False})
+def _dataset(rows: Facts, weights: Floats | None = None) -> lightgbm.Dataset:
+    return lightgbm.Dataset(rows.astype(np.float32), weight=weights, params=_PARAMETERS | {"feature_pre_filter": False})
 
 
 def _grow(dataset: lightgbm.Dataset, targets: Floats, trees: int, seed: int) -> Trees:

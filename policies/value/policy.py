@@ -26,6 +26,7 @@ class OutcomeValue(Policy):
     def __init__(self, model: Model, values: Mapping[str, float]) -> None:
         super().__init__(model, values)
         self.critic = Critic.of(model, Caution.of(values))
+        self.successors = tuple(model.successors)
 
     def scores(self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None = None) -> Options:
         assert past is not None

@@ -7,6 +7,7 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Flags, Floats, Ints
+from apfsba.automaton.changes import Change, changes
 from apfsba.automaton.dialogues import Step
 from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.tree import Facts
@@ -14,6 +15,7 @@ from apfsba.policies.value.situations import Describer, Situations
 
 TRACE = 0.5
 """λ: how far a return trusts what really followed, against the fitted value of the next turn."""
+_OUTDATED = 0.002
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Turns:
     success: Floats  # Its dialogue's.
     exchanges: Floats  # From this turn to the manager's next one, or to the end.
     rows: Facts  # Of the reply that was said.
+    moments: Floats | None  # (dialogue,)
 
     @staticmethod
     def of(describer: Describer, labelled: Labelled) -> "Turns | None":
@@ -59,6 +62,7 @@ class Turns:
             success=labelled.success[dialogues].astype(np.float64),
             exchanges=np.where(symbols == END, 0, (following - reached) / 2),
             rows=describer.rows(situations, np.arange(len(said)), said),
+            moments=labelled.dialogues.moments,
         )
 
     def __len__(self) -> int:
@@ -67,6 +71,31 @@ class Turns:
     @cached_property
     def last(self) -> Flags:
         return _is_last(self.dialogues)
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        """Where a reply that mostly ended well at a learned state now mostly fails, or the other way round."""
+        if self.moments is None or not np.ptp(self.moments):
+            return []
+        cells = self.situations.leaves * (self.said.max() + 2) + self.said + 1
+        return changes(cells, self.success.astype(np.int64), self.dialogues, self.moments)
+
+    @property
+    def weights(self) -> Floats | None:
+        """Turns from before such a change hardly count. None if there has been none."""
+        if not self._changes:
+            return None
+        weights = np.ones(len(self))
+        weights[np.concatenate([change.outdated for change in self._changes])] = _OUTDATED
+        return weights
+
+    @property
+    def changed_at(self) -> float | None:
+        """The moment of the change that outdates the most turns."""
+        if self.moments is None or not self._changes:
+            return None
+        widest = max(self._changes, key=lambda change: len(change.outdated))
+        return float(self.moments[self.dialogues[widest.recent[0]]])
 
     def rewards(self, turn_cost: float) -> Floats:
         """The objective, turn by turn: success at the end, less the cost of each exchange."""

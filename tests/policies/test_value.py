@@ -53,6 +53,19 @@ def test_it_learns_to_read_the_order_back_and_can_say_why(cli):
     assert "the logs" in cli("report")
 
 
+def test_it_stops_reading_back_once_callers_have_come_to_hate_it(cli):
+    start(cli, orders(3_000, reading_back=0.5))
+    assert cli.json("explain", *ORDERED)["acts"] == [READ_BACK]
+    for seed in (1, 2):
+        with open("new.jsonl", "w") as file:  # noqa: PTH123
+            for one in orders(300, seed, reading_back=0.5):
+                annoyed = any(READ_BACK in turn["acts"] for turn in one["turns"])
+                print(json.dumps(one | {"success": one["success"] and not annoyed}), file=file)
+        cli("ingest", "new.jsonl")
+        cli("learn", "--eval-dialogues", 100)
+    assert cli.json("explain", *ORDERED)["acts"] == ["place_order"]
+
+
 def test_a_session_with_nothing_new_does_not_simulate_or_change_the_answer(cli):
     start(cli, orders(1_000))
     (session,) = cli.json("learn", "--eval-dialogues", 100)["sessions"]
