@@ -64,4 +64,6 @@ class Service:
 
     def outcome(self, id: str, success: bool) -> bool:
         """Set or correct whether a stored dialogue went well, durably. Returns False if it had that label already."""
-        return not ingestion.label(self._managers.database, [parse_outcome(id, success)]).unchanged
+        labelled = ingestion.label(self._managers.database, [parse_outcome(id, success)])
+        self._managers.expire()  # It may have ended a trial.
+        return not labelled.unchanged

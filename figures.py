@@ -109,6 +109,14 @@ class Outcomes(NamedTuple):
         return squares / self.dialogues - self.mean(turn_cost) ** 2
 
 
+class KeyOutcomes(NamedTuple):
+    """One key's labelled dialogues on one side of a trial."""
+
+    tried: bool
+    dialogues: int
+    successes: int
+
+
 class Stage(NamedTuple):
     """A stretch of a trial in which one version had one share."""
 

@@ -4,13 +4,13 @@ Each function runs in its caller's transaction. Whoever stores an outcome review
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from apfsba.evaluation.sequential import SHARES, Comparison
+from apfsba.evaluation.sequential import SHARES, Comparison, decide
 from apfsba.figures import Outcomes, Stage
 from apfsba.policies.names import name_of
 from apfsba.storage import pointers, trials, versions
@@ -20,7 +20,6 @@ _KEYED_OUTCOMES = 5  # That show keyed traffic, if they came within `_KEYED_SECO
 _KEYED_SECONDS = 7 * 86_400
 _REST = 100  # Keyed outcomes between a withdrawal and the next trial. Each further withdrawal doubles them.
 _MOST_DOUBLINGS = 5
-_THIN_CONTROL = 20
 _RECORD = 200  # Earlier dialogues that stand in for a thin control side.
 
 
@@ -105,50 +104,34 @@ def review(connection: Connection) -> bool:
     if trial is None:
         return False
     stages = trials.stages(connection, trial)
-    found = Comparison.of(stages, trial.version, trial.turn_cost)
-    if losing := (stages if found.lost else _losing_alone(connection, trial, stages)):
-        trials.end(connection, trial, trials.WITHDRAWN, in_words(losing))
-        return True
-    if found.won and _crown(connection, trial, stages, found):
-        return True
-    if trial.grows and found.share > trial.share:
-        trials.change(connection, trial, f"widened to {percent(found.share)}: {in_words(stages)}", share=found.share)
-        return True
-    return False
-
-
-def _losing_alone(connection: Connection, trial: Trial, stages: list[Stage]) -> list[Stage]:
-    """Where hardly any outcome comes from the control side, a version can still lose to that side's record."""
-    tried, control = Stage.sides(stages)
-    if control.dialogues >= _THIN_CONTROL or tried.dialogues < _THIN_CONTROL:
-        return []
-    against = [Stage(trial.version, trial.share, tried, trials.record_of_control(connection, trial, _RECORD))]
-    return against if Comparison.of(against, trial.version, trial.turn_cost).lost else []
-
-
-def _crown(connection: Connection, trial: Trial, stages: list[Stage], found: Comparison) -> bool:
-    at = pointers.read(connection)
-    waits = at.pinned or at.manual
-    if (waits and trial.outcome == trials.WON) or not found.discounted(_design_effect(connection, trial)).won:
-        return False
-    if waits:
-        trials.change(connection, trial, f"won, and waits for a promote: {in_words(stages)}", outcome=trials.WON)
-    else:
+    lost_on, won, share = decide(
+        stages,
+        trial.version,
+        trial.turn_cost,
+        record=lambda: trials.record_of_control(connection, trial, _RECORD),
+        keys=lambda: [] if _waits(connection) and trial.outcome == trials.WON else trials.by_key(connection, trial),
+    )
+    if lost_on:
+        trials.end(connection, trial, trials.WITHDRAWN, in_words(lost_on))
+    elif won and not _waits(connection):
         trials.end(connection, trial, trials.PROMOTED, in_words(stages))
         pointers.adjust(connection, f"won its trial: {in_words(stages)}", active=trial.version, losses=0)
+    elif won and trial.outcome != trials.WON:
+        trials.change(connection, trial, f"won, and waits for a promote: {in_words(stages)}", outcome=trials.WON)
+    elif trial.grows and share > trial.share:
+        trials.change(connection, trial, f"widened to {percent(share)}: {in_words(stages)}", share=share)
+    else:
+        return False
     return True
 
 
-def _design_effect(connection: Connection, trial: Trial) -> float:
-    """How much more the outcomes vary because one caller's dialogues are alike."""
-    keys = trials.by_key(connection, trial)
-    dialogues = sum(amount for amount, _ in keys)
-    rate = sum(good for _, good in keys) / dialogues
-    independent = dialogues * rate * (1 - rate)
-    return max(1, sum((good - amount * rate) ** 2 for amount, good in keys) / independent) if independent else 1
+def _waits(connection: Connection) -> bool:
+    """Whether a winner must wait for a person. Once it is known to have won, its keys need not be read again."""
+    at = pointers.read(connection)
+    return at.pinned or at.manual
 
 
-def in_words(stages: list[Stage]) -> str:
+def in_words(stages: Sequence[Stage]) -> str:
     tried, control = map(_side, Stage.sides(stages))
     return f"{tried} on trial, against {control}" if stages else "no outcomes came back"
 

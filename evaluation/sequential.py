@@ -6,10 +6,11 @@ the share grows favours neither.
 """
 
 import math
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from apfsba.figures import Stage
+from apfsba.figures import KeyOutcomes, Outcomes, Stage
 
 LOSS = 0.05
 """The difference, either way, that a trial is built to tell."""
@@ -21,6 +22,8 @@ _TO_CLEAR = math.log(2_000)
 _TO_GROW = (math.log(3), math.log(20))  # Against a disaster, for each share after the first.
 _IF_EQUAL = 0.25  # The weight of "no difference" beside "a gain", so that an equal version's trial ends too.
 _LEAST_VARIANCE = 0.05  # That of a side which fails as often as `LOSS`.
+_THIN_CONTROL = 20
+_LOPSIDED = 4  # Dialogues on trial for each of a thin control side.
 
 
 class Difference(NamedTuple):
@@ -31,20 +34,20 @@ class Difference(NamedTuple):
     variance: float  # Of one dialogue's score.
 
     @staticmethod
-    def of(stages: Sequence[Stage], turn_cost: float = 0) -> "Difference":
-        """In success less the cost of exchanges."""
-        total = weight = 0.0
+    def of(stages: Sequence[Stage], turn_cost: float) -> tuple["Difference", "Difference"]:
+        """In success, and in success less the cost of exchanges."""
+        success = objective = weight = 0.0
         for _, _, tried, control in stages:
             if tried.dialogues and control.dialogues:
                 own = tried.dialogues * control.dialogues / (tried.dialogues + control.dialogues)
-                total += own * (tried.mean(turn_cost) - control.mean(turn_cost))
+                success += own * (tried.mean() - control.mean())
+                objective += own * (tried.mean(turn_cost) - control.mean(turn_cost))
                 weight += own
-        variances = (side.variance(turn_cost) for side in Stage.sides(stages))
-        return Difference(total, weight, max(_LEAST_VARIANCE, *variances))
-
-    @property
-    def value(self) -> float:
-        return self.total / self.weight if self.weight else 0
+        tried, control = Stage.sides(stages)
+        return (
+            Difference(success, weight, max(_LEAST_VARIANCE, tried.variance(), control.variance())),
+            Difference(objective, weight, max(_LEAST_VARIANCE, tried.variance(turn_cost), control.variance(turn_cost))),
+        )
 
     def evidence(self, truth: float, rival: float) -> float:
         """The log likelihood ratio of one true difference over another."""
@@ -73,7 +76,8 @@ class Comparison(NamedTuple):
     @staticmethod
     def of(stages: Sequence[Stage], version: int, turn_cost: float) -> "Comparison":
         own = [stage for stage in stages if stage.version == version]
-        return Comparison(*(Difference.of(part, cost) for part in (stages, own) for cost in (0, turn_cost)))
+        whole = Difference.of(stages, turn_cost)
+        return Comparison(*whole, *(whole if len(own) == len(stages) else Difference.of(own, turn_cost)))
 
     @property
     def lost(self) -> bool:
@@ -90,14 +94,69 @@ class Comparison(NamedTuple):
 
     @property
     def won(self) -> bool:
-        no_loss = min(self.success.against_loss(), self.objective.against_loss()) >= _TO_DECIDE
-        return no_loss and self.cleared and min(self.objective.total, self.own_objective.total) >= 0
+        if min(self.objective.total, self.own_objective.total) < 0 or not self.cleared:
+            return False
+        return min(self.success.against_loss(), self.objective.against_loss()) >= _TO_DECIDE
 
     @property
     def share(self) -> float:
         """The share of keyed conversations that the evidence warrants."""
-        return SHARES[sum(self.success.against_disaster() >= needed for needed in _TO_GROW)]
+        return SHARES[bisect(_TO_GROW, self.success.against_disaster())]
 
     def discounted(self, design_effect: float) -> "Comparison":
         """With the variance that repeated callers really give."""
         return Comparison(*(part.discounted(design_effect) for part in self))
+
+
+class Decision(NamedTuple):
+    lost_on: Sequence[Stage]  # The evidence for a withdrawal, or nothing.
+    won: bool
+    share: float  # That the evidence warrants.
+
+
+def decide(
+    stages: Sequence[Stage],
+    version: int,
+    turn_cost: float,
+    record: Callable[[], Outcomes],
+    keys: Callable[[], Sequence[KeyOutcomes]],
+) -> Decision:
+    """What the outcomes so far say of the version on trial. `stages` are oldest first.
+
+    `record` gives the control version's latest dialogues. It and `keys` are slow, and are called only if need be.
+    """
+    found = Comparison.of(stages, version, turn_cost)
+    lost_on = stages if found.lost else _lost_alone(stages, turn_cost, record)
+    won = not lost_on and found.won and found.discounted(design_effect(keys())).won
+    return Decision(lost_on, won, found.share)
+
+
+def _lost_alone(stages: Sequence[Stage], turn_cost: float, record: Callable[[], Outcomes]) -> list[Stage]:
+    """While hardly any outcome comes from the control side, a version can still lose to that side's record."""
+    if not stages:
+        return []
+    version, share, tried, control = stages[-1]
+    if not control.dialogues < _THIN_CONTROL <= tried.dialogues or tried.dialogues < _LOPSIDED * control.dialogues:
+        return []
+    against = [Stage(version, share, tried, record())]
+    return against if Comparison.of(against, version, turn_cost).lost else []
+
+
+def design_effect(keys: Sequence[KeyOutcomes]) -> float:
+    """How much more the difference varies because one caller's dialogues are alike.
+
+    The smaller side counts for more, as it does in the difference.
+    """
+    if not keys:
+        return 1
+    dialogues = sum(key.dialogues for key in keys)
+    rate = sum(key.successes for key in keys) / dialogues
+    effect = 0.0
+    for tried in (True, False):
+        side = [key for key in keys if key.tried == tried]
+        amount = sum(key.dialogues for key in side)
+        successes = sum(key.successes for key in side)
+        independent = successes * (1 - rate) ** 2 + (amount - successes) * rate**2
+        clustered = sum((key.successes - key.dialogues * rate) ** 2 for key in side)
+        effect += (1 - amount / dialogues) * (clustered / independent if independent else 1)
+    return max(1, effect)

@@ -1,5 +1,6 @@
 """The managers that are loaded: the active version's, the one on trial, and a few that were asked for by name."""
 
+import logging
 import math
 import threading
 import time
@@ -23,6 +24,8 @@ from apfsba.storage.versions import Name, Version
 POLL_SECONDS = 0.1
 KEPT_MANAGERS = 8
 KEPT_NAMES = 32
+_RETRY_SECONDS = 60
+_log = logging.getLogger(__name__)
 
 
 class _Tried(NamedTuple):
@@ -46,6 +49,7 @@ class ManagerCache:
         self.active = self._load(self._find(None), None)
         self.explore = 0.0  # The most keyed replies that may be explored, as a share.
         self._tried: _Tried | None = None
+        self._failed: tuple[Trial | None, float] = None, 0  # A trial whose version did not load, and when.
         self.refresh()
 
     def side(self, name: Name, policy: str | None, key: str | None) -> Name:
@@ -87,7 +91,6 @@ class ManagerCache:
                 at = pointers.read(connection)
                 version = versions.get(connection, at.active)
                 trial = trials.current(connection)
-                on_trial = trial and versions.get(connection, trial.version)
                 for name in self._named:
                     with suppress(UnknownVersionError):
                         named[name] = versions.get(connection, name)
@@ -99,10 +102,24 @@ class ManagerCache:
             if _key(version, None) != _key(self.active.version, None) or self.active.worn:
                 self._keep(self.active)  # Its conversations are still coming back, and a rollback may.
                 self.active = self._load(version, None)
-            if trial and on_trial:
-                self._tried = _Tried(trial, self._load(on_trial, None))
+            if trial:
+                self._follow(trial)
         finally:
             self._refreshing.release()
+
+    def _follow(self, trial: Trial) -> None:
+        """If the version on trial cannot be loaded, the active one answers everyone until it can."""
+        tried = self._tried
+        if tried and tried.trial == trial and not tried.manager.worn:
+            return
+        if self._failed[0] == trial and time.monotonic() - self._failed[1] < _RETRY_SECONDS:
+            return
+        try:
+            self._tried = _Tried(trial, self._load(self._find(trial.version), None))
+        except InputError as error:
+            self._tried = None
+            self._failed = trial, time.monotonic()
+            _log.warning("version %s is on trial, but answers nobody: %s", trial.version, error)
 
     def expire(self) -> None:
         """Let the next `refresh` look at the database, however lately one did."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection, select
 
-from apfsba.storage import pointers
+from apfsba.storage import pointers, trials
 from apfsba.storage.dialogues import among
 from apfsba.storage.schema import dialogues
 
@@ -20,5 +20,6 @@ def of(connection: Connection, names: list[str]) -> dict[str, bool | None]:
 def store(connection: Connection, labels: Mapping[str, bool]) -> None:
     """Label dialogues by id. Each keeps its digest, so that it is still known in the form in which it first came."""
     if labels:
-        connection.exec_driver_sql(_SET, [(success, success, name) for name, success in labels.items()])
+        with trials.relabelling(connection, labels):
+            connection.exec_driver_sql(_SET, [(success, success, name) for name, success in labels.items()])
         pointers.wake(connection)

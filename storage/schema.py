@@ -242,6 +242,21 @@ assignments = Table(
     Index("ix_assignments_trial", "trial", "position"),
 )
 
+tallies = Table(  # Running sums over the labelled assignments, so that a review need not read them.
+    "tallies",
+    metadata,
+    _link("trial", "trials", primary_key=True),
+    _required("version", primary_key=True),
+    _required("share", Float, primary_key=True),
+    _required("tried", Boolean, primary_key=True),
+    _required("with_key", Boolean, primary_key=True),  # Whether the key was posted.
+    _required("dialogues"),
+    _required("successes"),
+    _required("turns"),
+    _required("squared_turns"),
+    _required("successful_turns"),
+)
+
 moves = Table(
     "moves",
     metadata,

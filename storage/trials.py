@@ -1,13 +1,14 @@
 """Trials, and the dialogues that count in them. At most one is open."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select, update
 
-from apfsba.figures import Outcomes, Stage
+from apfsba.figures import KeyOutcomes, Outcomes, Stage
 from apfsba.storage import pointers
 from apfsba.storage.schema import assignments, now, trials
 
@@ -15,16 +16,21 @@ RUNNING, WON, PROMOTED, WITHDRAWN, STOPPED = "running", "won", "promoted", "with
 _POSITIONS = 2**14  # So many callers share each that it names nobody.
 
 _SUMS = "count(*), sum(success), sum(length), sum(length * length), sum(success * length)"
-# A dialogue that was posted without its key counts only in a trial where all were.
-_COUNTED = """assignments JOIN dialogues ON id = dialogue WHERE trial = :trial AND success IS NOT NULL
-AND (position IS NULL) = NOT EXISTS (SELECT * FROM assignments WHERE trial = :trial AND position IS NOT NULL)"""
-_STAGES = f"SELECT version, share, tried, {_SUMS} FROM {_COUNTED} GROUP BY version, share, tried"
-_BY_KEY = f"SELECT count(*), sum(success) FROM {_COUNTED} GROUP BY coalesce(position, -id)"
+_LABELLED = "assignments JOIN dialogues ON id = dialogue WHERE success IS NOT NULL"
+_STAGE = "trial, version, share, tried, position IS NOT NULL"
+_TALLY = f"""INSERT INTO tallies SELECT {_STAGE}, :sign, :sign * success, :sign * length, :sign * length * length,
+:sign * success * length FROM {_LABELLED} AND name = :name ON CONFLICT (trial, version, share, tried, with_key) DO
+UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in Outcomes._fields)}"""
+_TALLIES = "SELECT * FROM tallies WHERE trial = :trial AND dialogues > 0"
+_RECOUNT = f"SELECT {_STAGE}, {_SUMS} FROM {_LABELLED} AND trial = :trial GROUP BY {_STAGE}"
+_BY_KEY = f"""SELECT tried, count(*), sum(success) FROM {_LABELLED} AND trial = ? AND (position IS NOT NULL) = ?
+GROUP BY tried, coalesce(position, -id)"""
 _BEFORE = f"""SELECT {_SUMS} FROM (
-    SELECT success, length FROM dialogues WHERE success IS NOT NULL AND coalesce(served_by, :control) = :control
+    SELECT success, length FROM dialogues
+    WHERE success IS NOT NULL AND policy IS NULL AND coalesce(served_by, :control) = :control
     ORDER BY id DESC LIMIT :latest
 )"""
-_ASSIGN = """INSERT OR IGNORE INTO assignments (dialogue, trial, version, share, tried, position)
+_ASSIGN = """INSERT INTO assignments (dialogue, trial, version, share, tried, position)
 SELECT id, ?, ?, ?, ?, ? FROM dialogues WHERE name = ?"""
 _KEYED = """SELECT count(*) FROM (
     SELECT 1 FROM dialogues WHERE keyed = 1 AND moment >= ? AND id > ? AND success IS NOT NULL LIMIT ?
@@ -63,6 +69,14 @@ class Assignment(NamedTuple):
     position: int | None
 
 
+class _Tally(NamedTuple):
+    version: int
+    share: float
+    tried: bool
+    with_key: bool
+    outcomes: Outcomes
+
+
 def current(connection: Connection) -> Trial | None:
     return next((one for one in latest(connection, 1) if one.ended is None), None)
 
@@ -91,22 +105,61 @@ def end(connection: Connection, trial: Trial, outcome: str, reason: str) -> None
     connection.execute(update(assignments).where(*keyed).values(position=0))
 
 
-def assign(connection: Connection, trial: Trial, assigned: Iterable[Assignment]) -> None:
+def assign(connection: Connection, trial: Trial, assigned: Sequence[Assignment]) -> None:
+    """Count newly stored dialogues."""
     if rows := [(trial.id, trial.version, trial.share, one.tried, one.position, one.name) for one in assigned]:
         connection.exec_driver_sql(_ASSIGN, rows)
+        _tally(connection, (one.name for one in assigned), 1)
+
+
+@contextmanager
+def relabelling(connection: Connection, names: Collection[str]) -> Iterator[None]:
+    """Keep the tallies right while these dialogues' labels change."""
+    _tally(connection, names, -1)
+    yield
+    _tally(connection, names, 1)
+
+
+def _tally(connection: Connection, names: Iterable[str], sign: int) -> None:
+    connection.exec_driver_sql(_TALLY, [{"name": name, "sign": sign} for name in names])
+
+
+def _counted(connection: Connection, trial: Trial) -> list[_Tally]:
+    """Posts that left out their key cannot be told from unkeyed conversations, so they are never mixed with the rest.
+
+    The kind that counts is the commoner one on the trial side.
+    """
+    rows = connection.exec_driver_sql(_TALLIES, {"trial": trial.id})
+    found = [_Tally(version, share, tried, key, Outcomes(*sums)) for _, version, share, tried, key, *sums in rows]
+    lead = sum(one.outcomes.dialogues * (1 if one.with_key else -1) for one in found if one.tried)
+    with_key = lead > 0 if lead else any(one.with_key for one in found)
+    return [one for one in found if one.with_key == with_key]
 
 
 def stages(connection: Connection, trial: Trial) -> list[Stage]:
-    """The labelled dialogues of both sides, for each version and share that the trial has had."""
+    """The labelled dialogues of both sides, for each version and share that the trial has had, oldest first."""
     sides: dict[tuple[int, float], list[Outcomes]] = {}
-    for version, share, tried, *sums in connection.exec_driver_sql(_STAGES, {"trial": trial.id}):
-        sides.setdefault((version, share), [Outcomes(), Outcomes()])[not tried] = Outcomes(*sums)
+    for one in sorted(_counted(connection, trial)):
+        sides.setdefault((one.version, one.share), [Outcomes(), Outcomes()])[not one.tried] = one.outcomes
     return [Stage(*key, *pair) for key, pair in sides.items()]
 
 
-def by_key(connection: Connection, trial: Trial) -> list[tuple[int, int]]:
-    """Each key's labelled dialogues and successes."""
-    return [(amount, good) for amount, good in connection.exec_driver_sql(_BY_KEY, {"trial": trial.id})]
+def by_key(connection: Connection, trial: Trial) -> list[KeyOutcomes]:
+    with_key = any(one.with_key for one in _counted(connection, trial))
+    return [KeyOutcomes(*row) for row in connection.exec_driver_sql(_BY_KEY, (trial.id, with_key))]
+
+
+def faults(connection: Connection) -> Iterator[str]:
+    opened = [Trial(*row) for row in connection.execute(select(trials).where(trials.c.ended.is_(None)))]
+    if len(opened) > 1:
+        yield f"trials that are open at once: {len(opened):,}"
+    active = pointers.read(connection).active
+    for trial in opened:
+        if trial.control != active:
+            yield f"version {trial.version} is on trial against version {trial.control}, which is not active"
+        kept, recounted = (set(connection.exec_driver_sql(one, {"trial": trial.id})) for one in (_TALLIES, _RECOUNT))
+        if kept != recounted:
+            yield f"the sums of version {trial.version}'s trial do not match its dialogues"
 
 
 def record_of_control(connection: Connection, trial: Trial, count: int) -> Outcomes:

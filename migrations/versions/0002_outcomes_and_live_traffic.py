@@ -63,6 +63,21 @@ def _add_live_traffic() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_trials")),
     )
     op.create_table(
+        "tallies",
+        sa.Column("trial", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("share", sa.Float(), nullable=False),
+        sa.Column("tried", sa.Boolean(), nullable=False),
+        sa.Column("with_key", sa.Boolean(), nullable=False),
+        sa.Column("dialogues", sa.Integer(), nullable=False),
+        sa.Column("successes", sa.Integer(), nullable=False),
+        sa.Column("turns", sa.Integer(), nullable=False),
+        sa.Column("squared_turns", sa.Integer(), nullable=False),
+        sa.Column("successful_turns", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["trial"], ["trials.id"], op.f("fk_tallies_trial")),
+        sa.PrimaryKeyConstraint("trial", "version", "share", "tried", "with_key", name=op.f("pk_tallies")),
+    )
+    op.create_table(
         "assignments",
         sa.Column("dialogue", sa.Integer(), nullable=False),
         sa.Column("trial", sa.Integer(), nullable=False),
