@@ -9,26 +9,24 @@ import click
 
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Choice, Whole
-from apfsba.cli.output import log_to_stderr, note, progress_bar, show
+from apfsba.cli.output import note, progress_bar, show
 from apfsba.cli.parser import command
 
 
 @command()
 def demo() -> None:
-    """Learn from synthetic bus enquiries, and show the report.
+    """Learn from synthetic bus enquiries, go live, and show the report.
 
-    More calls arrive before each session. The database is apfsba-demo.db unless another is named. Run again, it goes
-    on learning.
+    A new version is tried on live synthetic callers, and then rolled back and restored. The database is apfsba-demo.db
+    unless another is named. Run again, it goes on learning.
     """
     from apfsba.cli.views import report
     from apfsba.operations import demo, reports
 
     path = arguments.database_path("apfsba-demo.db")
-    log_to_stderr()
     note(f"Learning from synthetic bus enquiries in {path}")
     with progress_bar() as progress:
-        database = demo.prepare(path, progress)
-    demo.run_sessions(database)
+        database = demo.run(path, note, progress)
     result = reports.report(database)
     show(result, lambda _: [*report.history(result), *report.next_steps(result, _program(), path)])
 

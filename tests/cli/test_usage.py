@@ -161,8 +161,7 @@ def test_a_progress_bar_leaves_room_for_ctrl_c(monkeypatch):
 
 
 def test_the_demo_names_the_program_as_it_was_called(db, cli, monkeypatch):
-    monkeypatch.setattr(demo, "prepare", lambda *_: Database(db))
-    monkeypatch.setattr(demo, "run_sessions", lambda _: None)
+    monkeypatch.setattr(demo, "run", lambda *_: Database(db))
     monkeypatch.setattr(sys, "argv", [".venv/bin/apfsba", "demo"])
     assert "  .venv/bin/apfsba chat" in cli("demo")
 

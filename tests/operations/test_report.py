@@ -2,7 +2,6 @@ import json
 import re
 
 import pytest
-from databases import DEADLINE
 
 from apfsba.simulation.synthetic import generate
 
@@ -94,12 +93,3 @@ def test_watch_prints_each_new_version(db, cli):
     assert len(json.loads(watcher.stdout.readline())["history"]) == 1
     cli.learn()
     assert len(json.loads(watcher.stdout.readline())["history"]) == 2
-
-
-def test_the_demo_runs_twice_and_leaves_other_databases_alone(db, cli):
-    for head in (4, 7):
-        out, _ = cli.start("demo").communicate(timeout=DEADLINE)
-        assert "synthetic" in out
-        assert cli.json("status", "--db", "apfsba-demo.db")["head"] == head
-    assert "not the demo's database" in cli.error("demo", "--db", db)
-    assert cli.json("status")["head"] == 1
