@@ -110,11 +110,12 @@ class Outcomes(NamedTuple):
 
 
 class KeyOutcomes(NamedTuple):
-    """One key's labelled dialogues on one side of a trial."""
+    """A key's labelled dialogues on one side of a trial, and how many keys have had the same."""
 
     tried: bool
     dialogues: int
     successes: int
+    keys: int
 
 
 class Stage(NamedTuple):
@@ -128,7 +129,9 @@ class Stage(NamedTuple):
     @staticmethod
     def sides(stages: Sequence["Stage"]) -> tuple[Outcomes, Outcomes]:
         """The trial side and the control side, over all these stages."""
-        return Outcomes.total(one.tried for one in stages), Outcomes.total(one.control for one in stages)
+        if len(stages) == 1:
+            return stages[0].tried, stages[0].control
+        return Outcomes.total([one.tried for one in stages]), Outcomes.total([one.control for one in stages])
 
 
 @dataclass(frozen=True)

@@ -104,12 +104,13 @@ def review(connection: Connection) -> bool:
     if trial is None:
         return False
     stages = trials.stages(connection, trial)
+    known_winner = trial.outcome == trials.WON and _waits(connection)  # Its keys need not be read again.
     lost_on, won, share = decide(
         stages,
         trial.version,
         trial.turn_cost,
         record=lambda: trials.record_of_control(connection, trial, _RECORD),
-        keys=lambda: [] if _waits(connection) and trial.outcome == trials.WON else trials.by_key(connection, trial),
+        keys=lambda: [] if known_winner else trials.by_key(connection, trial),
     )
     if lost_on:
         trials.end(connection, trial, trials.WITHDRAWN, in_words(lost_on))
@@ -126,7 +127,7 @@ def review(connection: Connection) -> bool:
 
 
 def _waits(connection: Connection) -> bool:
-    """Whether a winner must wait for a person. Once it is known to have won, its keys need not be read again."""
+    """Whether a winner must wait for a person."""
     at = pointers.read(connection)
     return at.pinned or at.manual
 

@@ -19,6 +19,7 @@ SHARES = (0.1, 0.25, 0.5)
 
 _TO_DECIDE = math.log(50)
 _TO_CLEAR = math.log(2_000)
+_TO_SHOW_ALONE = math.log(10)  # Against a loss, from a version's own dialogues, whatever it inherits.
 _TO_GROW = (math.log(3), math.log(20))  # Against a disaster, for each share after the first.
 _IF_EQUAL = 0.25  # The weight of "no difference" beside "a gain", so that an equal version's trial ends too.
 _LEAST_VARIANCE = 0.05  # That of a side which fails as often as `LOSS`.
@@ -96,7 +97,9 @@ class Comparison(NamedTuple):
     def won(self) -> bool:
         if min(self.objective.total, self.own_objective.total) < 0 or not self.cleared:
             return False
-        return min(self.success.against_loss(), self.objective.against_loss()) >= _TO_DECIDE
+        if min(self.success.against_loss(), self.objective.against_loss()) < _TO_DECIDE:
+            return False
+        return min(self.own_success.against_loss(), self.own_objective.against_loss()) >= _TO_SHOW_ALONE
 
     @property
     def share(self) -> float:
@@ -149,14 +152,14 @@ def design_effect(keys: Sequence[KeyOutcomes]) -> float:
     """
     if not keys:
         return 1
-    dialogues = sum(key.dialogues for key in keys)
-    rate = sum(key.successes for key in keys) / dialogues
+    dialogues = sum(one.keys * one.dialogues for one in keys)
+    rate = sum(one.keys * one.successes for one in keys) / dialogues
     effect = 0.0
     for tried in (True, False):
-        side = [key for key in keys if key.tried == tried]
-        amount = sum(key.dialogues for key in side)
-        successes = sum(key.successes for key in side)
+        side = [one for one in keys if one.tried == tried]
+        amount = sum(one.keys * one.dialogues for one in side)
+        successes = sum(one.keys * one.successes for one in side)
         independent = successes * (1 - rate) ** 2 + (amount - successes) * rate**2
-        clustered = sum((key.successes - key.dialogues * rate) ** 2 for key in side)
+        clustered = sum(one.keys * (one.successes - one.dialogues * rate) ** 2 for one in side)
         effect += (1 - amount / dialogues) * (clustered / independent if independent else 1)
     return max(1, effect)

@@ -23,8 +23,10 @@ _TALLY = f"""INSERT INTO tallies SELECT {_STAGE}, :sign, :sign * success, :sign 
 UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in Outcomes._fields)}"""
 _TALLIES = "SELECT * FROM tallies WHERE trial = :trial AND dialogues > 0"
 _RECOUNT = f"SELECT {_STAGE}, {_SUMS} FROM {_LABELLED} AND trial = :trial GROUP BY {_STAGE}"
-_BY_KEY = f"""SELECT tried, count(*), sum(success) FROM {_LABELLED} AND trial = ? AND (position IS NOT NULL) = ?
-GROUP BY tried, coalesce(position, -id)"""
+_BY_KEY = f"""SELECT *, count(*) FROM (
+    SELECT tried, count(*) AS amount, sum(success) AS good FROM {_LABELLED} AND trial = ? AND (position IS NOT NULL) = ?
+    GROUP BY tried, coalesce(position, -id)
+) GROUP BY tried, amount, good"""
 _BEFORE = f"""SELECT {_SUMS} FROM (
     SELECT success, length FROM dialogues
     WHERE success IS NOT NULL AND policy IS NULL AND coalesce(served_by, :control) = :control

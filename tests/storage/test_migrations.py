@@ -5,6 +5,7 @@ After adding a migration, run this file as a script with PYTHONPATH=tests. It sa
 
 import json
 import os
+import re
 import signal
 import sqlite3
 import subprocess
@@ -69,7 +70,11 @@ def alembic(*args):
 def definitions(path):
     """Each table's and index's clauses, in any order."""
     rows = sql(path, "SELECT name, sql FROM sqlite_master WHERE sql NOT NULL AND name != 'alembic_version'")
-    return {name: sorted(line.strip(", \t") for line in text.replace('"', "").splitlines()) for name, text in rows}
+    between = re.compile(r"\n|, (?![^()\n]*\))")  # An added column shares its line with the one before.
+    return {
+        name: sorted(filter(None, (one.strip(", \t") for one in between.split(text.replace('"', "")))))
+        for name, text in rows
+    }
 
 
 def backups():

@@ -106,7 +106,7 @@ def test_init_and_rebuild_store_a_complete_task(cli):
     assert "Derived a task" in cli("init", "calls.jsonl", *QUICK)
     first = stored_task()
     assert (first.guessed, first.passes(turns(CHECKED)), first.passes(turns(UNCHECKED))) == (True, True, False)
-    assert query("SELECT avg(completed) FROM dialogues WHERE served_by = 1") == [(0.75,)]
+    assert query("SELECT count(*), count(served_by) FROM dialogues") == [(80, 0)]  # That was another database's.
     Path("task.toml").write_text("turn_cost = 0.05")
     assert cli.json("rebuild", "--task", "task.toml", *QUICK)["derived"] == first.success_in_words()
     assert (stored_task().turn_cost, stored_task().rules) == (0.05, first.rules)
