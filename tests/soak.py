@@ -18,24 +18,30 @@ import traceback
 from argparse import ArgumentParser
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
+from dataclasses import replace
 from http.client import HTTPConnection, HTTPException
 from importlib import import_module
 from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A fork would lose its threads.
 
-from databases import DEADLINE, QUICKLY, column, dump, exports, faults, later_release, synthetic, write
+from databases import DEADLINE, QUICK, QUICKLY, column, dump, exports, faults, later_release, sql, synthetic, write
 
 from apfsba.cli.main import main
 from apfsba.daemon import ingestion
-from apfsba.operations import control, upkeep
+from apfsba.daemon.session import run_session
+from apfsba.daemon.trials import review
+from apfsba.operations import control, rollout, upkeep
 from apfsba.simulation.synthetic import generate
-from apfsba.storage import models
+from apfsba.storage import models, trials
 from apfsba.storage.database import Database
 
-COMMANDS = ("init", "ingest", "learn", "rollback", "prune", "migration", "serve", "forget", "backup")
+COMMANDS = (
+    *("init", "ingest", "learn", "rollback", "prune", "migration", "serve", "forget", "backup"),
+    *("trial", "hold", "outcomes", "release"),
+)
 LATE_IMPORTS = (
-    *(f"cli.views.{name}" for name in ("changes", "dialogues", "state", "upkeep")),
+    *(f"cli.views.{name}" for name in ("changes", "dialogues", "rollout", "state", "upkeep")),
     *("corpus.readers.formats", "operations.rebuild", "serving.http.server"),
 )
 
@@ -77,6 +83,7 @@ class Soak:
         self.database = synthetic()
         self.exports, self.names = exports(self.database), self.stored()
         self.founders, self.first = set(self.names), self.exports[1]
+        self.labels = {}  # The outcomes that were acknowledged.
         self.seconds, self.tally = {}, defaultdict(Counter)
         write("first.jsonl", generate(60))
 
@@ -120,6 +127,85 @@ class Soak:
         model = models.open_version(self.database, control.status(self.database).head)[1]
         assert model.manager.dialogues()[0] == counts["merged"]
         assert model.user.dialogues()[0] == counts["merged"] + counts["failed the gate"]
+        self.check_trials()
+
+    def check_trials(self):
+        path, status = self.database.path, control.status(self.database)
+        assert column(path, "SELECT control FROM trials WHERE ended IS NULL") in ([], [status.active])
+        stored = dict(sql(path, "SELECT name, success FROM dialogues"))
+        assert all(stored[name] == success for name, success in self.labels.items() if name in self.names)
+        moves = sql(path, "SELECT source, target FROM moves WHERE pointer = 'active' ORDER BY id")
+        assert [*(source for source, _ in moves), status.active] == [None, *(target for _, target in moves)]
+        logged = [reason.split(":")[0] for reason in column(path, "SELECT reason FROM moves WHERE pointer = 'trial'")]
+        endings = [one for one in logged if one in (trials.PROMOTED, trials.WITHDRAWN, trials.STOPPED)]
+        assert endings == column(path, "SELECT outcome FROM trials WHERE ended IS NOT NULL ORDER BY id")
+
+    def latest_trial(self):
+        with self.database.read() as connection:
+            return next(iter(trials.latest(connection, 1)), None)
+
+    def challenger(self):
+        """A version that is not active."""
+        while not (others := sorted(self.exports.keys() - {control.status(self.database).active})):
+            self.new_version({"version": run_session(self.database, QUICK).version})
+        return self.random.choice(others)
+
+    def trial(self):
+        rollout.stop_trial(self.database)
+        version = self.challenger()
+        acknowledged = self.run("trial", "trial", version, "--share", 0.5)
+        tried = control.status(self.database).trial
+        assert (tried.version, tried.share) == (version, 0.5) if tried else not acknowledged
+        return bool(tried)
+
+    def hold(self):
+        before, waiting = control.status(self.database), self.waiting()
+        acknowledged = self.run("hold", "hold")
+        after = control.status(self.database)
+        assert (after.active, after.head, self.waiting()) == (before.active, before.head, waiting)
+        assert after.pinned or not acknowledged
+        assert not (after.pinned and after.trial and not self.latest_trial().by_hand)
+        rollout.hold(self.database, False)
+        return after.pinned
+
+    def outcomes(self):
+        """Keyed posts end a trial either way. The server is killed at about the post that decides it."""
+        rollout.stop_trial(self.database)
+        rollout.start_trial(self.database, self.challenger(), 0.5)
+        trial, better = self.latest_trial(), self.random.random() < 0.5
+        calls = []
+        for one in self.new_calls(100):
+            tried = trial.tries(one.id)
+            version = trial.version if tried else trial.control
+            calls.append(replace(one, key=one.id, version=version, success=tried == better))
+        self.post("outcomes", calls)
+        stored = [one for one in calls if one.id in self.names]
+        self.labels |= {one.id: one.success for one in stored}
+        with self.database.read() as connection:
+            counted = sum(stage.tried.dialogues + stage.control.dialogues for stage in trials.stages(connection, trial))
+        ended = self.latest_trial()
+        if ended.ended:
+            assert ended.outcome == (trials.PROMOTED if better else trials.WITHDRAWN)
+        else:
+            assert counted == len(stored)
+            with self.database.dry_run() as connection:
+                assert not review(connection)  # No verdict was lost between an outcome and its review.
+        promoted = ended.outcome == trials.PROMOTED
+        assert control.status(self.database).active == (trial.version if promoted else trial.control)
+        return bool(ended.ended)
+
+    def release(self):
+        """A session's version and its trial are stored together."""
+        rollout.start_trial(self.database, self.challenger())
+        rollout.stop_trial(self.database)  # So the latest was not withdrawn, and there is no rest to wait for.
+        active = control.status(self.database).active
+        calls = [replace(one, key=one.id, version=active, success=True) for one in self.new_calls(5)]
+        ingestion.ingest(self.database, calls)
+        self.names |= {one.id for one in calls}
+        done = self.new_version(self.run("release", "learn", "--dialogues", 200, *QUICKLY))
+        status = control.status(self.database)
+        assert (status.active, status.trial and status.trial.version) == (active, status.head if done else None)
+        return done
 
     def new_version(self, acknowledged):
         now = exports(self.database)
@@ -209,8 +295,12 @@ class Soak:
         return done
 
     def serve(self):
-        """It is killed while dialogues are being posted. The one in flight may be stored or not."""
-        calls, process = self.new_calls(100), Process("serve", "--port", 0)
+        return self.post("serve", self.new_calls(100))
+
+    def post(self, command, calls):
+        """The server is killed while dialogues are being posted. The one in flight may be stored or not."""
+        process = Process("serve", "--port", 0)
+        last_safe = 1 if command == "serve" else self.random.randint(20, 70)
         port = json.loads(process.output.readline())["port"]
         killer = threading.Timer(self.random.uniform(0, 0.1), process.kill)
         posted, headers = 0, {"Content-Type": "application/json"}
@@ -221,7 +311,7 @@ class Soak:
                 assert reply.status == 200, reply.read()
                 posted += 1
                 reply.read()
-                if posted == 1:
+                if posted == last_safe:
                     killer.start()
         killer.join()
         self.killed, _ = process.wait()
