@@ -71,6 +71,7 @@ def test_every_page_with_commands_is_run_here():
         "unseen-callers.md",
         "reliability.md",
         "outcomes.md",
+        "trials.md",
     }
 
 
@@ -84,6 +85,11 @@ def test_the_walk_through():
 
 def test_learning_from_outcomes():
     assert "departs from the logs" in run_page("docs/outcomes.md")
+
+
+def test_going_live():
+    assert "The trial of version 2 has ended" in run_page("docs/trials.md")
+    exec(blocks("docs/trials.md", "python")[0], {})
 
 
 def test_serving(db, capsys):
