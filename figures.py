@@ -109,6 +109,15 @@ class Outcomes(NamedTuple):
         return squares / self.dialogues - self.mean(turn_cost) ** 2
 
 
+class KeyOutcomes(NamedTuple):
+    """A key's labelled dialogues on one side of a trial, and how many keys have had the same."""
+
+    tried: bool
+    dialogues: int
+    successes: int
+    keys: int
+
+
 class Stage(NamedTuple):
     """A stretch of a trial in which one version had one share."""
 
@@ -120,7 +129,9 @@ class Stage(NamedTuple):
     @staticmethod
     def sides(stages: Sequence["Stage"]) -> tuple[Outcomes, Outcomes]:
         """The trial side and the control side, over all these stages."""
-        return Outcomes.total(one.tried for one in stages), Outcomes.total(one.control for one in stages)
+        if len(stages) == 1:
+            return stages[0].tried, stages[0].control
+        return Outcomes.total([one.tried for one in stages]), Outcomes.total([one.control for one in stages])
 
 
 @dataclass(frozen=True)
