@@ -9,7 +9,8 @@ from apfsba.automaton.arrays import Floats
 from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import DEFAULT_POLICIES
 from apfsba.daemon.candidate import Candidate
-from apfsba.evaluation.simulated import Estimate, wilson
+from apfsba.evaluation.intervals import wilson
+from apfsba.evaluation.simulated import Estimate
 from apfsba.figures import ESTIMATED, Failures, Figures, Result
 from apfsba.policies.manager import Manager
 from apfsba.policies.names import AUTOMATON, VALUE, name_of

@@ -8,7 +8,7 @@ from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.model import Model
 from apfsba.evaluation.agreement import agreement
 from apfsba.evaluation.evidence import Evidence
-from apfsba.evaluation.simulated import Z
+from apfsba.evaluation.intervals import Z
 from apfsba.policies.manager import Manager
 from apfsba.policies.names import AUTOMATON, NETWORK
 from apfsba.policies.registry import parse_spec

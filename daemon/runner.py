@@ -13,6 +13,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from filelock import Timeout
 
+from apfsba.daemon.alert_log import AlertLog
 from apfsba.daemon.options import PATIENCE, SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
 from apfsba.errors import InputError
@@ -22,6 +23,7 @@ from apfsba.storage.locks import locked
 
 log = logging.getLogger("apfsba")
 _GRACE_SECONDS = 1.2
+_ALERT_SECONDS = 30  # Between looks for alerts, however far apart the sessions are.
 
 
 class Daemon:
@@ -35,6 +37,7 @@ class Daemon:
         """It stops by itself after `sessions`, if that is given. `before` is called ahead of each one."""
         self._database, self._options, self._left, self._before = database, options, sessions, before
         self._working, self._idle = threading.Lock(), False
+        self._alerts = AlertLog(database)
         self._stopping = False  # Not an Event, whose lock a signal handler could find held by its own thread.
 
     def run(self, trigger: BaseTrigger) -> bool:
@@ -51,8 +54,7 @@ class Daemon:
             )
             log.info("daemon started on %s", self._database.path)
             scheduler.start()
-            while not self._stopping:
-                time.sleep(0.1)
+            self._watch()
             let_go = self._working.acquire(timeout=_GRACE_SECONDS)
             if let_go:
                 self._working.release()
@@ -60,10 +62,19 @@ class Daemon:
             log.info("daemon stopped")
         return let_go
 
+    def _watch(self) -> None:
+        looked = time.monotonic()
+        while not self._stopping:
+            if time.monotonic() - looked >= _ALERT_SECONDS:
+                self._alerts.update()
+                looked = time.monotonic()
+            time.sleep(0.1)
+
     def _tick(self) -> None:
         with self._working:
             try:
                 self._before()
+                self._alerts.update()  # The session may learn away the cause.
                 if not self._stopping and self._has_work():
                     log.info("%s", run_session(self._database, self._options, self._check))
             except KeyboardInterrupt:

@@ -13,12 +13,12 @@ from apfsba.automaton.arrays import Floats
 from apfsba.corpus.dialogue import USER
 from apfsba.errors import InputError
 from apfsba.evaluation.influence import influence
+from apfsba.evaluation.intervals import Z, wilson
 from apfsba.figures import Failures, Figures, Headline
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import BATCH, Batch, Simulator
 from apfsba.simulation.users import Users
 
-Z = 1.96
 ENDINGS = ("system", "user", "turn limit")
 
 
@@ -80,14 +80,6 @@ class Evaluation:
 def _estimate(outcomes: NDArray[Any], slopes: Floats) -> Estimate:
     """A mean, whose variance is the simulation's own plus that of resampling the real dialogues."""
     return Estimate(float(outcomes.mean()), float(outcomes.var() / len(outcomes) + np.square(slopes).sum()))
-
-
-def wilson(share: float, trials: float) -> tuple[float, float]:
-    """The 95% interval of a share of so many independent trials."""
-    centre = share + Z**2 / (2 * trials)
-    spread = Z * math.sqrt(share * (1 - share) / trials + (Z / (2 * trials)) ** 2)
-    low, high = ((centre + sign * spread) / (1 + Z**2 / trials) for sign in (-1, 1))
-    return max(0.0, min(low, share)), min(1.0, max(high, share))
 
 
 def evaluate(

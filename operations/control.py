@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from apfsba.daemon import trials
+from apfsba.daemon import alerts, trials
+from apfsba.daemon.alerts import Alert
 from apfsba.daemon.options import PATIENCE
 from apfsba.operations.rollout import OnTrial, on_trial
 from apfsba.records import named
@@ -44,6 +45,7 @@ class Status:
     pinned: bool
     manual: bool  # Whether only a person promotes.
     trial: OnTrial | None
+    alerts: list[Alert]
     policy: str
     task: str
     waiting: int
@@ -105,6 +107,7 @@ def status(database: Database) -> Status:
             pinned=at.pinned,
             manual=at.manual,
             trial=on_trial(connection),
+            alerts=alerts.current(connection),
             policy=active.policy,
             task=versions.task_names(connection)[active.task],
             waiting=dialogues.count_waiting(connection),

@@ -1,4 +1,4 @@
-"""What the reports say, from stored results alone."""
+"""What the reports say, from stored results and dialogues alone."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,14 +6,21 @@ from typing import Generic, TypeVar
 
 from sqlalchemy import Connection
 
+from apfsba.daemon import alerts
+from apfsba.daemon.alerts import Alert
 from apfsba.daemon.rule_findings import rule_warnings
-from apfsba.figures import RealFigures, Result
+from apfsba.evaluation.intervals import headline
+from apfsba.figures import LIVE, Failures, Figures, Outcomes, RealFigures, Result
+from apfsba.operations.real_success import RealSuccess, real_success
 from apfsba.policies.names import BASELINE, FROM_LOGS_ALONE, VALUE, name_of
 from apfsba.records import FLAT, HIDDEN, named
-from apfsba.storage import dialogues, pointers, results, versions
+from apfsba.storage import live, pointers, results, versions
 from apfsba.storage.database import Database
 from apfsba.storage.provenance import Provenance
 from apfsba.storage.versions import Name, Version
+
+ENOUGH_LIVE = 100
+"""Labelled live dialogues, whose figures then take the place of an estimate."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class ParentFigures:
 class ComparedResult:
     result: Result = field(metadata=FLAT)
     parent: ParentFigures | None  # If the parent was measured on the same task and in the same way.
+    earlier: Result | None = None  # What a live result has taken the place of.
 
 
 Row = TypeVar("Row", Result, ComparedResult)
@@ -45,7 +53,7 @@ class Summary(Generic[Row]):
     edges: int
     simulated: int
     results: Sequence[Row]
-    live: RealFigures | None  # Of the dialogues that it served.
+    live: RealFigures | None  # Of the dialogues that it served under its own policy, by labels or else the rule.
 
 
 @dataclass(frozen=True)
@@ -59,19 +67,23 @@ class Report:
     judged_by: str
     logged: dict[str, RealFigures]  # By group of users.
     history: list[Summary[Result]]
+    real: RealSuccess
+    alerts: list[Alert]  # About the active version.
     baseline: str = field(metadata=HIDDEN)  # The policy whose results in `history` show what learning alone did.
     from_logs_alone: bool = field(metadata=HIDDEN)  # Whether simulation leaves the served policy as it is.
     from_outcomes: bool = field(metadata=HIDDEN)  # Whether real outcomes taught it.
 
 
 def report(database: Database, name: Name = None, last: int = 12) -> Report:
-    """One version in full, by default the active one, and the `history` of the latest versions."""
+    """One version in full, by default the active one, and the `history` of the latest made and the latest to serve."""
     with database.read() as connection:
         at = pointers.read(connection)
         version = versions.get(connection, name)
         latest = [row.version for row in versions.listing(connection, last)]
-        shown = versions.chosen(connection, [version.root, at.active, at.head, *latest])
-        live = dialogues.served(connection, [version.id, *(one.id for one in shown)])
+        serving = live.serving_versions(connection, last)
+        listed = [version.root, at.active, at.head, *latest, *serving]
+        shown = versions.chosen(connection, listed)
+        served = {number: live.totals(connection, live.Source.version(number)) for number in {version.id, *listed}}
         tasks = versions.task_names(connection)
 
         def summary(one: Version, found: Sequence[Row]) -> Summary[Row]:
@@ -88,13 +100,14 @@ def report(database: Database, name: Name = None, last: int = 12) -> Report:
                 edges=one.edges,
                 simulated=one.simulated,
                 results=found,
-                live=live.get(one.id),
+                live=_real_figures(Outcomes.total(served[one.id])),
             )
 
         parent = versions.get(connection, version.parent) if version.parent else None
         rule = version.provenance.rule
+        stored = _beside_parent(connection, version, parent)
         return Report(
-            summary=summary(version, _beside_parent(connection, version, parent)),
+            summary=summary(version, _with_live(stored, version, served[version.id].labelled)),
             created=version.created,
             provenance=version.provenance,
             stored_provenance=version.provenance.to_stored(version.kind),
@@ -103,10 +116,27 @@ def report(database: Database, name: Name = None, last: int = 12) -> Report:
             judged_by=version.judged_by,
             logged={group: tally.figures() for group, tally in version.users.items()},
             history=[summary(one, _curve(connection, one)) for one in shown],
+            real=real_success(connection, version, served, last),
+            alerts=alerts.current(connection),
             baseline=BASELINE,
             from_logs_alone=name_of(version.policy) in FROM_LOGS_ALONE,
             from_outcomes=name_of(version.policy) == VALUE,
         )
+
+
+def _real_figures(sums: Outcomes) -> RealFigures | None:
+    return RealFigures(sums.dialogues, sums.mean(), sums.turns / sums.dialogues) if sums.dialogues else None
+
+
+def _with_live(stored: list[ComparedResult], version: Version, labelled: Outcomes) -> list[ComparedResult]:
+    """The served policy's test row is the figure to quote, so live dialogues fill it when enough, or all there is."""
+    quoted = [one for one in stored if (one.result.policy, one.result.users) == (version.policy, "test")]
+    if labelled.dialogues < (ENOUGH_LIVE if quoted else 1):
+        return stored
+    figures = Figures(**vars(headline(labelled)), dialogues=labelled.dialogues, failures=Failures({}, {}))
+    result = Result(version.policy, "test", LIVE, labelled.dialogues, version.settings.seed, figures, LIVE)
+    row = ComparedResult(result, None, quoted[-1].result if quoted else None)
+    return [*(one for one in stored if one not in quoted), row]
 
 
 def _curve(connection: Connection, version: Version) -> list[Result]:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Integer, Select, Text, false, func, select, type_coerce, update
 
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
-from apfsba.figures import RealFigures
 from apfsba.storage import pointers
 from apfsba.storage.errors import UnknownDialogueError
 from apfsba.storage.schema import dialogues, imports, takes
@@ -132,14 +131,6 @@ def move_to(connection: Connection, version: int, reason: str, pinned: bool, tri
     if connection.scalar(select(takes.c.dialogue).where(takes.c.dialogue.in_(select(dialogues.c.id).where(_WAITING)))):
         held = takes_of(version).with_only_columns(takes.c.dialogue)
         connection.execute(update(dialogues).where(_WAITING, dialogues.c.id.in_(held)).values(waiting=False))
-
-
-def served(connection: Connection, numbers: list[int]) -> dict[int, RealFigures]:
-    """The real figures of the live dialogues that each of these versions served."""
-    by = dialogues.c.served_by
-    figures = select(by, func.count(), func.avg(dialogues.c.completed), func.avg(dialogues.c.length))
-    rows = connection.execute(figures.where(by.in_(numbers), by.is_not(None)).group_by(by))
-    return {version: RealFigures(amount, tc, adl) for version, amount, tc, adl in rows}
 
 
 def first_source(connection: Connection) -> str:

@@ -148,7 +148,7 @@ dialogues = Table(
     _required("keyed", Boolean, server_default="0"),  # Whether it was served with a key, which is not stored.
     Index("ix_dialogues_keyed", "moment", sqlite_where=text("keyed = 1")),
     Index("ix_dialogues_waiting", "waiting", sqlite_where=text("waiting = 1")),
-    Index("ix_dialogues_served_by", "served_by", "completed", "length", sqlite_where=text("served_by IS NOT NULL")),
+    Index("ix_dialogues_policy", "policy", "served_by", "moment", "id", "success", "completed", "length"),
     sqlite_autoincrement=True,
 )
 

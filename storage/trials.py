@@ -72,6 +72,13 @@ def latest(connection: Connection, count: int) -> list[Trial]:
     return [Trial(*row) for row in connection.execute(select(trials).order_by(trials.c.id.desc()).limit(count))]
 
 
+def last_of(connection: Connection, version: int) -> Trial | None:
+    """The latest trial that ended with this version on it."""
+    ended = select(trials).where(trials.c.version == version, trials.c.ended.is_not(None))
+    row = connection.execute(ended.order_by(trials.c.id.desc()).limit(1)).first()
+    return Trial(*row) if row else None
+
+
 def add(connection: Connection, reason: str, **columns: object) -> None:
     connection.execute(insert(trials).values(outcome=RUNNING, **columns))
     (trial,) = latest(connection, 1)
@@ -102,6 +109,12 @@ def stages(connection: Connection, trial: Trial) -> list[Stage]:
     for version, share, tried, *sums in connection.exec_driver_sql(_STAGES, {"trial": trial.id}):
         sides.setdefault((version, share), [Outcomes(), Outcomes()])[not tried] = Outcomes(*sums)
     return [Stage(*key, *pair) for key, pair in sides.items()]
+
+
+def latest_of_side(connection: Connection, trial: Trial, tried: bool, count: int) -> Outcomes:
+    """The latest labelled dialogues of a side that has some."""
+    query = f"SELECT {_SUMS} FROM (SELECT * FROM {_COUNTED} AND tried = :tried ORDER BY dialogue DESC LIMIT :count)"
+    return Outcomes(*connection.exec_driver_sql(query, {"trial": trial.id, "tried": tried, "count": count}).one())
 
 
 def by_key(connection: Connection, trial: Trial) -> list[tuple[int, int]]:

@@ -13,6 +13,7 @@ from apfsba.figures import Headline
 View = Iterator[RenderableType]
 USER_NAMES = {"train": "training", "validation": "validation", "test": "test"}
 NONE = "–"
+BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 
 
 def line(text: object, style: str = "") -> Text:

@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from apfsba.cli.views import real_success
+from apfsba.cli.views.alerts import alerts
 from apfsba.cli.views.parts import (
+    BARS,
     NONE,
     USER_NAMES,
     View,
@@ -23,15 +26,14 @@ from apfsba.cli.views.parts import (
     table,
     with_intervals,
 )
-from apfsba.figures import ESTIMATED, Failures, Headline, RealFigures, Result
-from apfsba.operations.reports import ComparedResult, ParentFigures, Report, Row, Summary
+from apfsba.figures import ESTIMATED, LIVE, SIMULATED, Failures, Headline, RealFigures, Result
+from apfsba.operations.reports import ComparedResult, ParentFigures, Report, Summary
 from apfsba.policies.names import name_of
 from apfsba.storage.provenance import Following
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
     from apfsba.operations.measurement import Evaluated
 
-_BARS = "▁▂▃▄▅▆▇"  # A full block would run into the row above.
 _CURVE_WIDTH = 36
 
 
@@ -58,10 +60,25 @@ def _all_logged(report: Report) -> Text:
     return line(f"All logged calls {percent(tc)}: real TC, by {judge}.", "dim")
 
 
+def _live(report: Report) -> View:
+    yield from real_success.sentence(report.real, report.summary.version)
+    yield from alerts(report.alerts)
+    yield from real_success.figures(report.real)
+    yield line("")
+
+
+def _stored(report: Report) -> list[ComparedResult]:
+    """The version's results as they were measured, before live dialogues took the place of one."""
+    rows = report.summary.results
+    replaced = [ComparedResult(one.earlier, None) for one in rows if one.earlier]
+    return [one for one in rows if one.result.evidence != LIVE] + replaced
+
+
 def history(report: Report) -> View:
     summary = report.summary
     rows = report.history
     groups = [name for name in USER_NAMES if name in report.logged]
+    yield from _live(report)
     yield line(f"Task {summary.task}: simulated task completion (TC) and dialogue length (ADL)", "bold")
     headers = [header for name in groups for header in (f"{USER_NAMES[name]}\nTC", "ADL")]
     shown = table("version", "serves", *headers, left=2)
@@ -93,7 +110,7 @@ def history(report: Report) -> View:
         yield from _curves(rows, groups, report.baseline)
     yield heading(f"Version {summary.version} is active, and serves {summary.policy}")
     for name in groups:
-        found = _find((one.result for one in summary.results), summary.policy, name)
+        found = _find((one.result for one in _stored(report)), summary.policy, name)
         if found and found.evidence != ESTIMATED:
             interval = span(found.figures.tc_interval, 100)
             logged = count(found.logged_dialogues, "logged call")
@@ -101,7 +118,6 @@ def history(report: Report) -> View:
                 f"{USER_NAMES[name]:<11} simulated TC {percent(found.figures.tc):>6}, 95% interval {interval}, {logged}"
             )
     yield from _caveats(report)
-    yield from _live(rows)
 
 
 def _curves(rows: list[Summary[Result]], groups: list[str], baseline: str) -> View:
@@ -120,7 +136,7 @@ def _curves(rows: list[Summary[Result]], groups: list[str], baseline: str) -> Vi
         values = [tc for _, tc in points]
         low = min(values)
         height = max(max(values) - low, 0.02)
-        bars = "".join(_BARS[round((tc - low) / height * (len(_BARS) - 1))] for tc in values)
+        bars = "".join(BARS[round((tc - low) / height * (len(BARS) - 1))] for tc in values)
         before, after = f"{USER_NAMES[name]:<11}{percent(start):>6} ", f" {percent(end):>6}  v{first} to v{last}"
         yield Text.assemble(before, (bars, "cyan"), after)
 
@@ -151,11 +167,11 @@ def _outcomes(report: Report) -> View:
     findings = report.provenance.outcomes
     if not findings:
         return
-    yield heading("Real success")
+    yield heading("Real success, estimated from the logs")
     shown = table("", "TC", "95%", "", left=(0, 3))
     interval = span(findings.success_interval, 100)
     add_row(shown, "the logs", percent(findings.success), interval, f"by {count(findings.dialogues, 'label')}")
-    for row in report.summary.results:
+    for row in _stored(report):
         if row.result.evidence == ESTIMATED:
             basis = f"estimated, with {count(row.result.logged_dialogues, 'test dialogue')}"
             add_row(shown, f"version {report.summary.version}", *with_intervals(row.result.figures)[:2], basis)
@@ -178,26 +194,18 @@ def _caveats(report: Report) -> View:
         yield line("There are no validation dialogues, so the training users stand in for them.", "yellow")
 
 
-def _live(rows: Iterable[Summary[Row]]) -> View:
-    if served := {row.version: row.live for row in rows if row.live}:
-        yield heading("Live dialogues, by the version that served them")
-        shown = table("version", "dialogues", "TC", "ADL")
-        for number, live in served.items():
-            add_row(shown, number, f"{live.dialogues:,}", *_pair(live))
-        yield shown
-
-
 def version(report: Report) -> View:
     summary = report.summary
     marks = ", active" * summary.active + ", head" * summary.head
     origin = f"From version {summary.parent} by {summary.kind}" if summary.parent else f"Made by {summary.kind}"
+    yield from _live(report)
     yield line(f"Version {summary.version} of task {summary.task}{marks}; serves {summary.policy}", "bold")
     yield line(
         f"{origin}: {summary.states:,} states, {summary.edges:,} edges, {summary.simulated:,} simulated dialogues"
     )
     if session := report.provenance.session:
         yield line(f"{'Promoted' if session.promoted else 'Not promoted'}: {session.reason}")
-    simulated = [one for one in summary.results if one.result.evidence != ESTIMATED]
+    simulated = [one for one in _stored(report) if one.result.evidence == SIMULATED]
     results = sorted(simulated, key=lambda one: list(USER_NAMES).index(one.result.users))
     for name, found in groupby(results, lambda one: one.result.users):
         yield from _group(list(found), summary.policy, report.logged[name], bool(summary.parent))
@@ -211,7 +219,6 @@ def version(report: Report) -> View:
         )
     yield _all_logged(report)
     yield from _caveats(report)
-    yield from _live([summary])
 
 
 def evaluation(result: Evaluated) -> View:

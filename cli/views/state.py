@@ -3,6 +3,7 @@
 from rich.text import Text
 
 from apfsba.cli.output import plain
+from apfsba.cli.views.alerts import alerts
 from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, moment, table
 from apfsba.cli.views.rollout import summary
 from apfsba.operations.control import Status
@@ -22,6 +23,7 @@ def status(result: Status) -> View:
     yield line(f"waiting  {count(result.waiting, 'dialogue')}")
     if result.lacking_values:
         yield line(result.lacking_values, "yellow")
+    yield from alerts(result.alerts)
     if result.sessions:
         yield heading("Latest sessions")
         sessions = table("started (UTC)", "outcome", "", left=3)

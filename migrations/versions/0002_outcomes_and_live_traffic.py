@@ -45,6 +45,9 @@ def _add_live_traffic() -> None:
     op.add_column("dialogues", sa.Column("policy", sa.Text()))
     op.add_column("dialogues", sa.Column("keyed", sa.Boolean(), nullable=False, server_default="0"))
     op.create_index("ix_dialogues_keyed", "dialogues", ["moment"], sqlite_where=sa.text("keyed = 1"))
+    op.drop_index("ix_dialogues_served_by", "dialogues")
+    covered = ["policy", "served_by", "moment", "id", "success", "completed", "length"]
+    op.create_index("ix_dialogues_policy", "dialogues", covered)
     op.add_column("pointers", sa.Column("manual", sa.Boolean(), nullable=False, server_default="0"))
     op.add_column("pointers", sa.Column("explore", sa.Float(), nullable=False, server_default="0.1"))
     op.create_table(
