@@ -86,7 +86,7 @@ class _Rule:
             if number in packed:
                 dialogue = Dialogue(turns, contexts=tuple(contexts.unpack(packed[number], len(turns))))
                 symbols = tuple(map(task.symbol, task.marked(dialogue)))
-            *_, (attributes, _) = (0, 0), *follow(symbols, self._update)
+            *_, (attributes, _) = follow(symbols, self._update)
             self._verdicts[number] = task.quality_metric(task.completed(attributes), lengths[number])
         judged = (one for one in endings if one.id in self._verdicts)
         return [one._replace(labelled=False, success=self._verdicts[one.id]) for one in judged]

@@ -91,9 +91,9 @@ def sample(connection: Connection, source: Source, size: int) -> list[Ending]:
 
 
 def sums(endings: Sequence[Ending]) -> Outcomes:
-    return Outcomes.total(
-        Outcomes(1, one.success, one.length, one.length**2, one.success * one.length) for one in endings
-    )
+    lengths = [one.length for one in endings]
+    successful = [one.length for one in endings if one.success]
+    return Outcomes(len(lengths), len(successful), sum(lengths), sum(turns**2 for turns in lengths), sum(successful))
 
 
 def serving_versions(connection: Connection, count: int) -> list[int]:

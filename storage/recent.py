@@ -45,16 +45,12 @@ def trained(connection: Connection, line: Sequence[int], count: int) -> list[int
 def turns(connection: Connection, numbers: Sequence[int], kept: frozenset[str]) -> dict[int, Turns]:
     """Each dialogue's symbols, with the values of the `kept` slots alone, in order of arrival."""
     query = f"SELECT id, symbols FROM dialogues WHERE id {_AMONG} ORDER BY id"
-    stored = {}
-    for number, text in connection.exec_driver_sql(query, (json.dumps(numbers),)).all():
-        with suppress(ValueError, TypeError):
-            stored[number] = list(map(int, json.loads(text)))
-    symbols = _symbols(connection, chain.from_iterable(stored.values()), kept)
-    found = {}
-    for number, said in stored.items():
-        with suppress(KeyError):
-            found[number] = tuple(map(symbols.__getitem__, said))
-    return found
+    rows = connection.exec_driver_sql(query, (json.dumps(numbers),)).all()
+    stored = {number: str(text)[1:-1].split(",") for number, text in rows}  # Several times quicker than as JSON.
+    used = (int(digits) for digits in set().union(*stored.values()) if digits.isdecimal())
+    symbols = {str(number): acts for number, acts in _symbols(connection, used, kept).items()}
+    readable = set(symbols).issuperset
+    return {number: tuple(map(symbols.__getitem__, said)) for number, said in stored.items() if readable(said)}
 
 
 def exchanges(connection: Connection, version: int, kept: frozenset[str]) -> set[Exchange]:

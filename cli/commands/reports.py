@@ -16,7 +16,7 @@ from apfsba.cli.parser import command
 
 @command()
 def status() -> None:
-    """Show the daemon, the pointers, the queue and the latest sessions."""
+    """Show the daemon, the pointers, the queue, any alerts and the latest sessions."""
     from apfsba.cli.views import state
     from apfsba.operations import control
 
@@ -28,7 +28,7 @@ def status() -> None:
 @number("--last", Whole(1, 10_000), 12, "versions to list")
 @click.option("--watch", is_flag=True, help="follow a running daemon, until Ctrl-C")
 def report(version: str | None, last: int, watch: bool) -> None:
-    """Show TC and ADL across versions, or one version in full."""
+    """Compare with the old bot, and show TC and ADL across versions or for one."""
     from rich.console import Group
     from rich.live import Live
 

@@ -55,7 +55,7 @@ def sentence(real: RealSuccess, version: int) -> View:
     if lately and lately.verdict not in (TOO_EARLY, found and found.verdict):
         yield line(f"Lately, it and the versions before it did {lately.verdict}: {_in_words(lately)}.")
     if any(one and one.judged_by == RULE for one in (found, lately)) and LABELS in {one.judged_by for one in real.rows}:
-        yield line("Labels are too few on one side, so the task's rule judges both. It may be wrong.", "yellow")
+        yield line("One side lacks labels, so the task's rule judges both. The rule may be wrong.", "yellow")
 
 
 def _in_words(found: Answer) -> str:

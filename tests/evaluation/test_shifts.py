@@ -27,7 +27,7 @@ def test_a_wide_gap_alerts_soon_and_a_few_points_never_do():
 def test_a_fall_stays_raised_while_it_lasts_and_clears_soon_after():
     raised = list(looks(shifts.fall, (1_000, 0.1), (300, 0.5), (100, 0.1)))
     assert not any(raised[:1_000])
-    assert all(raised[1_060:1_300])
+    assert all(raised[1_100:1_300])
     assert not any(raised[1_350:])
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import count
 
 import pytest
-from databases import DEADLINE, QUICK, TASK, found, sql, write
+from databases import QUICK, TASK, found, sql, write
 from served import Server
 
 from apfsba.api import Service
@@ -221,8 +221,10 @@ def test_an_idle_daemon_logs_an_alert(cli):
     ingest(database, calls(40, 0, version=1))
     sql(database.path, "UPDATE dialogues SET waiting = 0")
     sql(database.path, "UPDATE pointers SET stale = 100")
-    _, logged = cli.start("daemon", "--sessions", 2).communicate(timeout=DEADLINE)
-    assert (logged.count("alert under_estimate: live success is 0%"), logged.count("idle until")) == (1, 1)
+    logged = cli.start("daemon").stderr
+    assert "daemon started" in logged.readline()
+    assert "alert under_estimate: live success is 0%" in logged.readline()
+    assert "idle until" in logged.readline()
 
 
 def test_metrics_and_the_report_follow_posted_dialogues_and_a_trial(cli):
