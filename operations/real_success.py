@@ -164,6 +164,6 @@ def _trial_rows(connection: Connection) -> Iterator[RealRow]:
         return
     tried, control = Stage.sides(trials.stages(connection, trial))
     for side, version, sums in ((TRIED, trial.version, tried), (CONTROL, trial.control, control)):
-        if sums.dialogues:
-            lately = trials.latest_of_side(connection, trial, side == TRIED, LATELY)
+        lately = live.sums(live.latest_on_trial(connection, trial.id, side == TRIED, LATELY))
+        if sums.dialogues and lately.dialogues:
             yield RealRow(side, version, None, LABELS, Measured.of(sums), Measured.of(lately))

@@ -1,4 +1,4 @@
-"""The outcomes of real dialogues, by who served them. The index `ix_dialogues_policy` covers these queries."""
+"""The outcomes of real dialogues, by who served them. The index `ix_dialogues_policy` covers all but trials."""
 
 import json
 from collections.abc import Sequence
@@ -76,6 +76,14 @@ def latest(connection: Connection, source: Source, count: int) -> list[Ending]:
     """Oldest first, and a later version's after an earlier one's."""
     query = f"{_ENDING} WHERE {source.condition} {_LATEST_FIRST} LIMIT ?"
     return list(map(Ending._make, connection.exec_driver_sql(query, (*source.values, count)).all()))[::-1]
+
+
+def latest_on_trial(connection: Connection, trial: int, tried: bool, count: int) -> list[Ending]:
+    """The latest of the dialogues that `trials.stages` counts on one side, newest first."""
+    query = f"""{_ENDING} JOIN assignments ON dialogue = id WHERE trial = :trial AND tried = :tried AND success NOT NULL
+    AND (position NOT NULL) = EXISTS (SELECT * FROM assignments WHERE trial = :trial AND position NOT NULL)
+    ORDER BY dialogue DESC LIMIT :count"""
+    return list(map(Ending._make, connection.exec_driver_sql(query, {"trial": trial, "tried": tried, "count": count})))
 
 
 def count(connection: Connection, source: Source) -> int:

@@ -111,12 +111,6 @@ def stages(connection: Connection, trial: Trial) -> list[Stage]:
     return [Stage(*key, *pair) for key, pair in sides.items()]
 
 
-def latest_of_side(connection: Connection, trial: Trial, tried: bool, count: int) -> Outcomes:
-    """The latest labelled dialogues of a side that has some."""
-    query = f"SELECT {_SUMS} FROM (SELECT * FROM {_COUNTED} AND tried = :tried ORDER BY dialogue DESC LIMIT :count)"
-    return Outcomes(*connection.exec_driver_sql(query, {"trial": trial.id, "tried": tried, "count": count}).one())
-
-
 def by_key(connection: Connection, trial: Trial) -> list[tuple[int, int]]:
     """Each key's labelled dialogues and successes."""
     return [(amount, good) for amount, good in connection.exec_driver_sql(_BY_KEY, {"trial": trial.id})]
