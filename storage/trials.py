@@ -88,6 +88,13 @@ def latest(connection: Connection, count: int) -> list[Trial]:
     return [Trial(*row) for row in connection.execute(select(trials).order_by(trials.c.id.desc()).limit(count))]
 
 
+def last_of(connection: Connection, version: int) -> Trial | None:
+    """The latest trial that ended with this version on it."""
+    ended = select(trials).where(trials.c.version == version, trials.c.ended.is_not(None))
+    row = connection.execute(ended.order_by(trials.c.id.desc()).limit(1)).first()
+    return Trial(*row) if row else None
+
+
 def add(connection: Connection, reason: str, **columns: object) -> None:
     connection.execute(insert(trials).values(outcome=RUNNING, **columns))
     (trial,) = latest(connection, 1)
@@ -146,8 +153,13 @@ def stages(connection: Connection, trial: Trial) -> list[Stage]:
     return [Stage(*key, *pair) for key, pair in sides.items()]
 
 
+def counts_keys(connection: Connection, trial: Trial) -> bool:
+    """Whether the dialogues that count are those that came with their keys."""
+    return any(one.with_key for one in _counted(connection, trial))
+
+
 def by_key(connection: Connection, trial: Trial) -> list[KeyOutcomes]:
-    with_key = any(one.with_key for one in _counted(connection, trial))
+    with_key = counts_keys(connection, trial)
     return [KeyOutcomes(*row) for row in connection.exec_driver_sql(_BY_KEY, (trial.id, with_key))]
 
 

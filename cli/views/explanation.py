@@ -10,6 +10,7 @@ REASONS = {
     "too_far": "the nearest state is too far",
     "loop": "this state keeps coming back",
     "nothing_allowed": "none of the actions is allowed",
+    "explored": "explored",
 }
 
 
