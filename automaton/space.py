@@ -1,6 +1,6 @@
 """The states and edges that one task gives rise to, numbered as they are met."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,8 +14,7 @@ from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.meanings import confirms, denies
 from apfsba.errors import InputError
-from apfsba.tasks.signal_tests import SignalTest
-from apfsba.tasks.task import Condition, Patterns, Task, bits, marked
+from apfsba.tasks.task import Condition, Patterns, Task, bits
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
@@ -87,9 +86,8 @@ class Space:
         self.denies = Derived(self.alphabet.symbols, partial(_means, denies), np.bool_)
         self._guards = [
             (
-                self.matcher(guard.acts, SYSTEM),
+                Derived(self.alphabet.symbols, partial(_guarded, guard.acts), np.bool_),
                 Derived(self.attribute_sets, partial(_fails, guard.condition), np.bool_),
-                Derived(self.alphabet.symbols, partial(_unmarked, guard.when), np.bool_),
             )
             for guard in task.guards
         ]
@@ -100,11 +98,19 @@ class Space:
         """For each symbol, whether it is this speaker's and matches."""
         return Derived(self.alphabet.symbols, partial(_matches, patterns, speaker), np.bool_)
 
-    def allowed(self, attributes: Ints, users: Ints, symbols: Ints) -> Flags:
-        """Whether the guards let the system say each symbol with each attribute set and latest user symbol."""
+    def allowed(self, attributes: Ints, symbols: Ints, signals: Sequence[Mapping[str, float]] | None = None) -> Flags:
+        """Whether the guards let the system say each symbol with each attribute set.
+
+        Simulated users send no `signals`, and are taken to pass the guards' tests.
+        """
         allowed = np.ones(len(symbols), np.bool_)
-        for guarded, unmet, unmarked in self._guards:
-            allowed &= ~(guarded[symbols] & (unmet[attributes] | unmarked[users]))
+        for guard, (guarded, unmet) in zip(self.task.guards, self._guards, strict=True):
+            barred = unmet[attributes]
+            if guard.when and signals is not None:
+                barred = barred | np.array(
+                    [not all(test.holds(one) for test in guard.when) for one in signals], np.bool_
+                )
+            allowed &= ~(guarded[symbols] & barred)
         return allowed
 
     def chosen(self, states: Ints, symbols: Ints) -> Flags:
@@ -211,8 +217,9 @@ def _means(meaning: Callable[[Act], bool], symbol: tuple[int, Symbol]) -> bool:
     return any(meaning(split_act(act)) for act in symbol[1])
 
 
-def _unmarked(tests: frozenset[SignalTest], symbol: tuple[int, Symbol]) -> bool:
-    return not marked(tests, symbol[1])
+def _guarded(patterns: Patterns, symbol: tuple[int, Symbol]) -> bool:
+    """A guard on every act covers silence and the ending too."""
+    return "*" in patterns.texts or _matches(patterns, SYSTEM, symbol)
 
 
 def _fails(condition: Condition, attributes: int) -> bool:

@@ -122,7 +122,9 @@ def policies(purpose: str) -> Decorator:
 
 
 def _evaluation(policies: Sequence[str], eval_dialogues: int) -> SessionOptions:
-    from apfsba.policies.registry import parse_spec
+    if not policies:
+        return SessionOptions(evaluation=eval_dialogues)
+    from apfsba.policies.registry import parse_spec  # It brings NumPy.
 
     return SessionOptions(policies=tuple(str(parse_spec(text)) for text in policies), evaluation=eval_dialogues)
 

@@ -65,7 +65,13 @@ def repeat(candidate: Candidate, parent: Version, options: SessionOptions, resul
     """The parent's measurement, where real outcomes alone taught it and none have come since."""
     made = parent.provenance
     unchanged = not candidate.taken and candidate.labels == made.labels and options.evaluation == made.evaluation
-    if not unchanged or options.policies or options.dialogues or not parse_spec(parent.policy).policy.from_outcomes:
+    if (
+        not unchanged
+        or not results
+        or options.policies
+        or options.dialogues
+        or not parse_spec(parent.policy).policy.from_outcomes
+    ):
         return None
     specs = list(dict.fromkeys([*made.policies, parent.policy]))
     return Measurement(parent.policy, None, made.policies, specs, made.evaluation, results, None, made.outcomes)

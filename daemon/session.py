@@ -117,6 +117,8 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     rivals: list[Rival] = []
     if repeated and parent.id == at.active:
         verdict = Verdict(True, False, f"nothing has changed since version {parent.id}")
+    elif not live and not earlier:
+        verdict = Verdict(True, False, "no earlier version has its task")
     elif not live:
         verdict, rivals = _verdict(candidate, measurement, earlier)
 
@@ -154,7 +156,7 @@ def _load_rivals(
     return [
         (one, start if one.id == parent.id else models.load(database, connection, one, start.space))
         for one in rivals
-        if one.task == parent.task  # A held version may have another.
+        if one.task == parent.task  # A held or an amended version may have another.
     ]
 
 

@@ -4,18 +4,17 @@ A reply's chance follows the probability that it is in truth the best, given its
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints, Options
-from apfsba.corpus.context import Context
-from apfsba.policies.manager import Manager
+from apfsba.policies.manager import Manager, Standing
 from apfsba.policies.support import Support
 from apfsba.policies.value.critic import Caution, Critic
 from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.situations import Describer, feature_names
+from apfsba.tasks.contract import Contract
 
 _UNTRIED = 0.1  # How far off the value of a reply may be that was never said at the learned state.
 _HALVING = 15  # The turns there that halve this.
@@ -38,20 +37,24 @@ class Explorer:
             turns = learned.reply_counts
         self._uncertainty = _UNTRIED / np.sqrt(1 + 3 * learned.by_form(turns) / _HALVING)  # (learned state, reply)
         self._logged = (learned.reply_counts.sum(axis=0) >= _LEAST_TURNS) & (learned.symbols != END)  # (reply,)
+        contract = Contract(model.space.task)
+        self._logged &= [not contract.system(model.space.alphabet.acts(one)).commits for one in learned.symbols]
         self._harmless = np.isin(learned.symbols, list(self._support.harmless))  # (reply,)
 
-    def alternatives(self, states: Ints, past: Ints, contexts: Sequence[Context], said: int) -> Options:
+    def alternatives(self, at: Standing, past: Ints, said: int) -> Options:
         """At one state where the manager says `said`: the other replies, with weights that add up to 1 at most.
 
-        A result must be listed by the application, and logged after such a user turn. Any other needs one of the two.
+        None commits. A result must be listed by the application and logged after such a user turn, and any other
+        needs one of the two.
         """
         describer = self._describer
-        situation = describer.situations(states, past, contexts)
+        states = at.states
+        situation = describer.situations(states, past, at.contexts)
         symbols = describer.learned.symbols
         replies = np.flatnonzero(self._logged & (self._harmless | situation.listed[0]) & (symbols != said))
         options = Options(0 * replies, symbols[replies], np.ones(len(replies)))
         options = options.where(self._support.holds_widely(states, options, situation.listed))
-        options = self._manager.allowed(states, options, contexts)
+        options = self._manager.allowed(at, options)
         replies = describer.replies(np.append(options.symbol, said))
         shortfall = np.zeros(len(replies) - 1)
         if self._critic and shortfall.size:

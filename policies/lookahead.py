@@ -57,7 +57,7 @@ class Lookahead:
         weights[similar.any(axis=1), 0] = 0  # The first view holds every symbol, from any state.
         options = mix(self._space, self._chosen, rows, weights)
         at = states.at(options.owner)
-        options = options.where(self._space.allowed(at.attributes, at.user, options.symbol))
+        options = options.where(self._space.allowed(at.attributes, options.symbol))
         options = options._replace(value=options.value / options.tops())
         least = np.where(done, 1 - 1e-9, _LEAST_SHARE)
         return self._moves(states, options.where(options.value >= least[options.owner]))

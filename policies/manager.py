@@ -1,8 +1,9 @@
-"""The dialogue manager: a policy, held to the logs, to what is allowed, and to the task's hang-ups and fallback.
+"""The dialogue manager: a policy, held to the logs, to what is allowed, and to the task's fixed replies and fallback.
 
 The simulator and the server both decide through this class, and through nothing else.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apfsba.automaton.alphabet import END
+from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Ints, Options
 from apfsba.automaton.distributions import summed
 from apfsba.automaton.model import Model
@@ -18,8 +19,11 @@ from apfsba.automaton.verdicts import PassRates
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.allowed import permitted
+from apfsba.policies.fixed import FixedReplies
+from apfsba.policies.ledgers import Ledgers
 from apfsba.policies.registry import parse_spec
 from apfsba.policies.support import Support
+from apfsba.tasks.contract import Ledger
 
 
 class Reason(IntEnum):
@@ -31,6 +35,12 @@ class Reason(IntEnum):
     LOOP = 3
     NOTHING_ALLOWED = 4
     EXPLORED = 5
+    FIXED = 6
+    UNKNOWN = 7
+    EMPTY_SLOT = 8
+
+
+_IS_LOST = np.isin(list(Reason), [Reason.TOO_FAR, Reason.LOOP, Reason.NOTHING_ALLOWED, Reason.UNKNOWN])
 
 
 class Decisions(NamedTuple):
@@ -38,6 +48,15 @@ class Decisions(NamedTuple):
     reasons: Ints  # (state,)
     supported: Options  # The scores of the symbols that the guards allow and the logs support.
     scores: Options  # Those of them that simulation does not outrank.
+    fixed: Ints | None  # (state,) The place of its fixed reply, or -1. None if the task has none.
+
+
+class Standing(NamedTuple):
+    """Where some dialogues stand, as far as that limits what may be said."""
+
+    states: Ints
+    contexts: Sequence[Context] | None
+    ledgers: Ints | None  # (state,) As `Ledgers` numbers them.
 
 
 class Manager:
@@ -46,48 +65,126 @@ class Manager:
         self.model, self.spec = model, str(spec)
         self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
         self._support = Support.of(model, self.policy) if model.settings.settled else None
+        self.ledgers = Ledgers.of(model) if model.settings.settled else None
+        self._fixed = FixedReplies(space) if space.task.replies else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
+        self._unknown: dict[int, bool] = {}
         self.counts_visits = bool(self._fallback and self._fallback.max_visits)
         self.remembers = self.policy.remembers or self.counts_visits
 
-    def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
-        """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`."""
-        space = self.model.space
-        supported = self._supported(states, self.policy.scores(states, past, contexts), contexts)
+    def decide(
+        self,
+        states: Ints,
+        past: Ints | None = None,
+        contexts: Sequence[Context] | None = None,
+        ledgers: Sequence[Ledger] | None = None,
+    ) -> Decisions:
+        """Decide at system states. `past` is (state, turn), the edges so far, and is needed if `remembers`.
+
+        The contract with the backend goes by `ledgers`, or by default by the past. Given none, it is left out.
+        """
+        at = self.standing(states, past, contexts, ledgers)
+        offered = self.policy.scores(states, past, contexts)
+        supported = self._supported(at, offered)
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY.value
-        if self._fallback and self._fallback.max_distance is not None:
-            reasons[self.model.transitions.distances(states) > self._fallback.max_distance] = Reason.TOO_FAR
-        if self._fallback and self._fallback.max_visits and past is not None:
-            reasons[(space.ends(past)[0] == states[:, None]).sum(axis=1) >= self._fallback.max_visits] = Reason.LOOP
-        if space.task.hang_up.texts:
-            reasons[space.hangs_up[space.parts(states).user]] = Reason.HANG_UP.value
+        self._mark_lost(reasons, states, past)
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
+        fixed = self._fixed.first(states, contexts) if self._fixed else None
+        if fixed is not None:
+            reasons[fixed >= 0] = Reason.FIXED.value
         others = reasons.nonzero()[0]
         if others.size:
-            instead = np.full(len(others), END)
-            speaking = reasons[others] != Reason.HANG_UP
-            if speaking.any():
-                instead[speaking] = self._last_resort(states, others[speaking], contexts)
-            forced = Options(others, instead, np.ones(len(others)))
+            instead = self._instead(at, offered, reasons, fixed)
+            forced = Options(others, instead[others], np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
-        return Decisions(chosen, reasons, supported, scores)
+        return Decisions(chosen, reasons, supported, scores, fixed)
 
-    def allowed(self, states: Ints, options: Options, contexts: Sequence[Context] | None) -> Options:
-        """The options that both the task's guards and the application allow."""
-        space = self.model.space
+    def standing(
+        self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None, ledgers: Sequence[Ledger] | None
+    ) -> Standing:
+        numbers = None
+        if self.ledgers and ledgers:
+            numbers = np.array(list(map(self.ledgers.number, ledgers)))
+        elif self.ledgers and ledgers is None and past is not None:
+            numbers = self.ledgers.along(past)
+        return Standing(states, contexts, numbers)
+
+    def allowed(self, at: Standing, options: Options, *, listed: bool = False) -> Options:
+        """The options that the guards, the contract and the application allow. `listed` vouches for the last."""
+        space, contexts = self.model.space, at.contexts
         if space.task.guards:
-            parts = space.parts(states[options.owner])
-            options = options.where(space.allowed(parts.attributes, parts.user, options.symbol))
-        if contexts is None or all(context.allowed is None for context in contexts):
-            return options
-        return options.where(permitted(space, contexts, options))
+            tested = contexts if space.task.decision_tests else None
+            signals = [tested[owner].signals for owner in options.owner.tolist()] if tested else None
+            options = options.where(space.allowed(space.attributes(at.states[options.owner]), options.symbol, signals))
+        if self.ledgers and at.ledgers is not None:
+            options = options.where(self.ledgers.permit(at.ledgers, options, contexts))
+        return options if listed else self._listed(at, options)
 
-    def _supported(self, states: Ints, offered: Options, contexts: Sequence[Context] | None) -> Options:
+    def _listed(self, at: Standing, options: Options) -> Options:
+        if at.contexts is None or all(context.allowed is None for context in at.contexts):
+            return options
+        return options.where(permitted(self.model.space, at.contexts, options))
+
+    def _mark_lost(self, reasons: Ints, states: Ints, past: Ints | None) -> None:
+        """Set the reason where the fallback must speak or the user has hung up. A later one overrides an earlier."""
+        space, fallback = self.model.space, self._fallback
+        if fallback and self._support:
+            heard, places = np.unique(space.parts(states).user, return_inverse=True)
+            for symbol in set(heard.tolist()).difference(self._unknown):
+                self._unknown[symbol] = self._support.is_unknown(symbol)
+            reasons[np.array(list(map(self._unknown.get, heard.tolist())), np.bool_)[places]] = Reason.UNKNOWN
+        if fallback and fallback.max_distance is not None:
+            reasons[self.model.transitions.distances(states) > fallback.max_distance] = Reason.TOO_FAR
+        if fallback and fallback.max_visits and past is not None:
+            reasons[(space.ends(past)[0] == states[:, None]).sum(axis=1) >= fallback.max_visits] = Reason.LOOP
+        if space.task.hang_up.texts:
+            reasons[space.hangs_up[space.parts(states).user]] = Reason.HANG_UP.value
+
+    def _instead(self, at: Standing, offered: Options, reasons: Ints, fixed: Ints | None) -> Ints:
+        """(state,) What is said where the policy has no say."""
+        symbols = np.full(len(reasons), END)
+        if self._fixed and fixed is not None:
+            symbols[fixed >= 0] = self._fixed.symbols[fixed[fixed >= 0]]
+        if (reasons == Reason.NOTHING_ALLOWED).any():
+            wanted = offered.best()
+            asking = self._asking(at, wanted.where(reasons[wanted.owner] == Reason.NOTHING_ALLOWED))
+            symbols[asking.owner] = asking.symbol
+            reasons[asking.owner] = Reason.EMPTY_SLOT
+        lost = np.flatnonzero(_IS_LOST[reasons])
+        if lost.size:
+            symbols[lost] = self._last_resort(at, lost)
+        return symbols
+
+    def _asking(self, at: Standing, wanted: Options) -> Options:
+        """In place of a confirmation of an empty slot: the commonest logged question about that slot."""
+        found = []
+        if self.ledgers and at.ledgers is not None:
+            for owner, symbol in zip(wanted.owner.tolist(), wanted.symbol.tolist(), strict=True):
+                empty = self.ledgers.empty(at.ledgers[owner], symbol)
+                found += [(owner, question) for slot in empty for question in self._questions.get(slot, ())]
+        owners, symbols = np.array(found, np.int64).reshape(-1, 2).T
+        return self.allowed(at, Options(owners, symbols, np.ones(len(owners)))).best()
+
+    @cached_property
+    def _questions(self) -> dict[str, list[int]]:
+        """By slot, the harmless replies that ask for it, the commonest first."""
+        assert self.ledgers
+        found = defaultdict(list)
+        for symbol in self._by_frequency:
+            turn = self.ledgers.contract.system(self.model.space.alphabet.acts(symbol))
+            for slot in turn.prompts - turn.reads_back:
+                found[slot].append(symbol)
+        return dict(found)
+
+    def _supported(self, at: Standing, offered: Options) -> Options:
         """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""
-        scores = self.allowed(states, offered, None if self.policy.keeps_to_allowed else contexts)
+        states, contexts = at.states, at.contexts
+        scores = self.allowed(at, offered, listed=self.policy.keeps_to_allowed)
+        if len(scores.owner) < len(offered.owner) and (self._fallback or self._support):
+            scores = self._outspoken(offered, scores)
         if not self._support:
             return scores
         holds = self._support.holds(states, scores)
@@ -104,17 +201,24 @@ class Manager:
         if not emptied.any():
             return kept
         owners = emptied.nonzero()[0]
-        kept = Options.joined(kept, self._logged(states, owners, contexts))
-        # A settled reply that may not be said leaves the policy its own harmless ones.
+        kept = Options.joined(kept, self._logged(at, owners))
+        # A settled reply that may not be said leaves the policy its own harmless ones, unless there is a fallback.
         emptied[kept.owner] = False
-        harmless = np.isin(scores.symbol, list(self._support.harmless))
+        harmless = np.isin(scores.symbol, list(self._support.harmless)) & (self._fallback is None)
         return Options.joined(kept, scores.where(emptied[scores.owner] & harmless))
 
-    def _logged(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Options:
+    def _outspoken(self, offered: Options, scores: Options) -> Options:
+        """Silence and the ending pass every guard, but are no stand-ins for a reply that was ruled out."""
+        wanted = offered.best()
+        speaks = np.zeros(offered.owner[-1] + 1, np.bool_)
+        speaks[wanted.owner] = wanted.symbol > SILENCE[SYSTEM]
+        return scores.where((scores.symbol > SILENCE[SYSTEM]) | ~speaks[scores.owner] | self.policy.draws)
+
+    def _logged(self, at: Standing, owners: Ints) -> Options:
         """The allowed replies that the logs support at some of these states, by frequency."""
         assert self._support
-        logged = self._support.replies(states[owners])
-        return self.allowed(states, logged._replace(owner=owners[logged.owner]), contexts)
+        logged = self._support.replies(at.states[owners])
+        return self.allowed(at, logged._replace(owner=owners[logged.owner]))
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
         """Simulation ranks only the replies that real turns cannot separate.
@@ -135,30 +239,27 @@ class Manager:
         keep[close] = ~rates.outranked(rivals, self.model.settings.margin, spared)
         return scores.where(keep)
 
-    def _last_resort(self, states: Ints, owners: Ints, contexts: Sequence[Context] | None) -> Ints:
-        """At some of these states: the fallback, or else the commonest allowed reply, in like situations first."""
-        symbols = np.full(len(states), END)
+    def _last_resort(self, at: Standing, owners: Ints) -> Ints:
+        """At some of these states: the fallback, or else the commonest allowed reply, in like situations first.
+
+        No guard holds the fallback back.
+        """
+        symbols = np.full(len(at.states), END)
+
+        def settle(todo: Ints, taken: Options) -> Ints:
+            symbols[taken.owner] = taken.symbol
+            return np.setdiff1d(todo, taken.owner)
+
         todo = owners
         if self._fallback:
-            todo = self._offer(self._fallback_symbol, symbols, states, todo, contexts)
+            todo = settle(todo, self._listed(at, _everywhere(self._fallback_symbol, todo)))
         if self._support and todo.size:
-            similar = self._logged(states, todo, contexts).best()
-            symbols[similar.owner] = similar.symbol
-            todo = np.setdiff1d(todo, similar.owner)
+            todo = settle(todo, self._logged(at, todo).best())
         for symbol in self._by_frequency:
             if not todo.size:
                 break
-            todo = self._offer(symbol, symbols, states, todo, contexts)
+            todo = settle(todo, self.allowed(at, _everywhere(symbol, todo)))
         return symbols[owners]
-
-    def _offer(
-        self, symbol: int, symbols: Ints, states: Ints, owners: Ints, contexts: Sequence[Context] | None
-    ) -> Ints:
-        """Put a symbol in `symbols` for each of these owners where it is allowed, and return the others."""
-        offered = Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))
-        taken = self.allowed(states, offered, contexts).owner
-        symbols[taken] = symbol
-        return np.setdiff1d(owners, taken)
 
     @cached_property
     def _by_frequency(self) -> list[int]:
@@ -169,3 +270,7 @@ class Manager:
         totals = summed(self.model.space, said)
         ordered: list[int] = totals.symbol[np.argsort(-totals.value, kind="stable")].tolist()
         return [symbol for symbol in ordered if not self._support or symbol in self._support.harmless]
+
+
+def _everywhere(symbol: int, owners: Ints) -> Options:
+    return Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))

@@ -103,6 +103,12 @@ class Support:
         widely: Flags = vouched | self.holds(states, options)
         return widely
 
+    def is_unknown(self, heard: int) -> bool:
+        """Whether the logs show none of a user's turn, or none of its intents, which are the acts with no slot."""
+        acts = _spoken(self._space.alphabet.acts(heard))
+        telling = [act for act in acts if not split_act(act).slot] or acts
+        return bool(telling) and not any(map(self._after_act, telling))
+
     def replies(self, states: Ints) -> Options:
         """Each state's supported replies, with their shares of the real turns."""
         rows = self._rows(states)

@@ -18,8 +18,10 @@ from apfsba.errors import InputError
 from apfsba.policies.manager import Reason
 from apfsba.records import FLAT, as_dict
 from apfsba.serving.explanation import Grounds, known_acts, likely_turns, of_decision
-from apfsba.serving.live import REASONS, Acts, Decision, LiveManager, Values
+from apfsba.serving.live import REASONS, Acts, Decision, LiveManager, Said
+from apfsba.serving.tracker import Tracker
 from apfsba.storage.database import Database
+from apfsba.tasks.contract import Ledger
 
 _POLICY, _EXPLORED = REASONS[Reason.POLICY], REASONS[Reason.EXPLORED]
 
@@ -32,11 +34,12 @@ class Reply(NamedTuple):
     version: int
     policy: str
     attributes: tuple[str, ...]
-    slots: dict[str, str]  # The latest value that either speaker gave each slot, by its name in lower case.
+    slots: dict[str, str]  # The latest value that either speaker gave each slot, unless the user rejected it.
     smoothed: bool  # Whether the state was unseen, so that the nearest one's edges were borrowed.
     distance: float  # G to that state.
-    reason: str  # "policy", "explored", "hang_up", or why the fallback spoke: "too_far", "loop" or "nothing_allowed".
+    reason: str  # One of `live.REASONS`.
     probability: float = 1.0  # The chance with which this reply was chosen.
+    filled: tuple[str, ...] = ()  # The acts with the values that are known.
 
 
 class Keyed(NamedTuple):
@@ -77,7 +80,8 @@ class Conversation:
         self.version, self.policy = live.version.id, live.manager.spec
         self._turns: list[Acts] = []
         self._states, self._edges = [START], list[int]()  # Edge i is turn i, from state i to state i + 1.
-        self._slots: dict[str, str] = {}
+        self._said: list[Said] = []
+        self._tracker = Tracker(live)
         self._contexts = [NO_CONTEXT]  # As in `Given`.
         self._memories: list[Mapping[str, float]] = [{}]  # What is remembered at each of the contexts.
         self._seen = NO_CONTEXT  # What the manager sees of the user's latest turn.
@@ -88,7 +92,7 @@ class Conversation:
                 self._add(i % 2, acts, Context(given.signals) if i % 2 == USER else given)
         else:  # Most requests bring a whole history with no context, which needs none of that bookkeeping.
             for i, acts in enumerate(turns):
-                self._step(acts, *live.read(i % 2, acts))
+                self._step(acts, live.read(i % 2, acts))
             self._contexts *= len(turns) // 2 + 1
             self._memories *= len(turns) // 2 + 1
 
@@ -152,7 +156,7 @@ class Conversation:
         if self._decided:
             reply, decided_among = self._decided
             bare = decided_among if bare is None else bare
-            if not reply.end and self._live.read(SYSTEM, said)[0] == self._live.read(SYSTEM, reply.acts)[0]:
+            if not reply.end and self._live.read(SYSTEM, said).symbol == self._live.read(SYSTEM, reply.acts).symbol:
                 chance = chance or reply.probability
         self._add(SYSTEM, said, Context(NO_CONTEXT.signals, bare, chance))
 
@@ -167,9 +171,9 @@ class Conversation:
     def explanation(self, *, allowed: Iterable[str] | None = None) -> Explanation:
         """What `explain` gives, as a record."""
         bare = checked_allowed(allowed)
-        return Explanation(
-            self._decide(bare), of_decision(self._live, self._states[-1], self._edges, self._context(bare))
-        )
+        reply = self._decide(bare)
+        ledger = self._tracker.follow(self._said)
+        return Explanation(reply, of_decision(self._live, self._states[-1], self._edges, self._context(bare), ledger))
 
     def likely(self, count: int = 5) -> list[tuple[Acts, float]]:
         """The user turns that the user model most expects now, with their probabilities."""
@@ -202,7 +206,8 @@ class Conversation:
         if len(self._turns) % 2:
             raise InputError("it is the user's turn; add a user turn first, with no acts if the user said nothing")
         context = self._context(allowed)
-        decision = self._exploring(self._live.decision(self._states, self._edges, context), context)
+        ledger = self._tracker.follow(self._said)
+        decision = self._exploring(self._live.decision(self._states, self._edges, context, ledger), context, ledger)
         shares = decision.shares
         chosen = 0
         probability = 1.0
@@ -216,21 +221,22 @@ class Conversation:
             self.version,
             self.policy,
             decision.attributes,
-            self._slots.copy(),
+            self._tracker.slots.copy(),
             decision.smoothed,
             decision.distance,
             _EXPLORED if chosen and decision.explores else decision.reason,
             probability,
+            self._tracker.fill(acts or ()),
         )
         self._decided = reply, allowed
         return reply
 
-    def _exploring(self, decision: Decision, context: Context) -> Decision:
+    def _exploring(self, decision: Decision, context: Context, ledger: Ledger) -> Decision:
         """A policy's certain reply shares its probability with the alternatives. An ending keeps all of it."""
         own, *drawn = decision.choices
         if not self._keyed or not self._keyed.explore or decision.reason != _POLICY or drawn or own is None:
             return decision
-        others = self._live.alternatives(self._states[-1], self._edges, context, own)
+        others = self._live.alternatives(self._states[-1], self._edges, context, ledger, own)
         chances = [self._keyed.explore * weight for _, weight in others]
         shares = accumulate([1 - sum(chances), *chances])
         return decision._replace(choices=(own, *(acts for acts, _ in others)), shares=tuple(shares), explores=True)
@@ -243,27 +249,29 @@ class Conversation:
             acts = turns[-1] + acts
         elif len(turns) >= limits.TURNS:
             limits.within(len(turns) + 1, limits.TURNS, "turns in a dialogue")
-        symbol, values = self._live.read(speaker, acts)
+        read = self._live.read(speaker, acts)
         add_context(self._contexts, turns, Turn(speaker, new, given))
         if joins:
-            del turns[-1], self._states[-1], self._edges[-1]
+            del turns[-1], self._states[-1], self._edges[-1], self._said[-1]
+            if self._tracker.turns > len(turns):
+                self._tracker = Tracker(self._live)
         elif speaker == USER and not turns:
             self._add(SYSTEM, ())
         if speaker == USER:
             del self._memories[len(self._contexts) - 1 :]
-            slots = slots_given(self._live.space.alphabet.acts(symbol))
+            slots = slots_given(self._live.space.alphabet.acts(read.symbol))
             memory, self._seen = recall(self._memories[-1], self._contexts[-1], slots)
             self._memories.append(memory)
             if markers := self._live.space.task.markers(self._seen.signals):
-                symbol = self._live.read(USER, acts + markers)[0]
-        self._step(acts, symbol, values)
+                read = self._live.read(USER, acts + markers)
+        self._step(acts, read)
 
-    def _step(self, acts: Acts, symbol: int, values: Values) -> None:
-        edge, state = self._live.step(self._states[-1], symbol)
+    def _step(self, acts: Acts, said: Said) -> None:
+        edge, state = self._live.step(self._states[-1], said.symbol)
         self._turns.append(acts)
         self._edges.append(edge)
         self._states.append(state)
-        self._slots.update(values)
+        self._said.append(said)
         self._decided = None
 
     def _random_draw(self) -> float:

@@ -1,7 +1,8 @@
 """What a live manager knows about one state, in words."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,12 +10,16 @@ from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Options, distinct
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.learned import LearnedStates
+from apfsba.automaton.model import Model
 from apfsba.automaton.tree import Facts
-from apfsba.corpus.context import NO_CONTEXT, Context
+from apfsba.corpus.context import Context
 from apfsba.policies.learned import LearnedAutomaton
 from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.reasons import Influence, Worth, reasons
+from apfsba.records import HIDDEN
 from apfsba.serving.live import Acts, LiveManager
+from apfsba.tasks.amendments import reply_entry
+from apfsba.tasks.contract import Ledger
 from apfsba.tasks.signal_tests import is_marker
 
 
@@ -68,15 +73,18 @@ class Grounds:
     actions: list[Action]
     mattered: list[Influence]
     signals: dict[str, float]
+    fixed_by: str | None  # The label of the fixed reply that decided.
+    entry: str  # The `[[reply]]` that would fix this decision, with the present reply in it.
+    turns: Mapping[str, int] = field(metadata=HIDDEN)  # The logged turns of each act.
 
 
-def of_decision(live: LiveManager, state: int, edges: list[int], context: Context = NO_CONTEXT) -> Grounds:
+def of_decision(live: LiveManager, state: int, edges: list[int], context: Context, ledger: Ledger) -> Grounds:
     """The state, the `nearest` known one, any `learned` one, and the actions from best to worst with their counts."""
     manager, space = live.manager, live.space
     model, transitions = manager.model, manager.model.transitions
     states, past, contexts = np.array([state]), np.array([edges], np.int64), [context]
     with live.lock:
-        decided = manager.decide(states, past if manager.remembers else None, contexts)
+        decided = manager.decide(states, past if manager.remembers else None, contexts, [ledger])
         scores = _by_symbol(decided.supported) | _by_symbol(manager.policy.scores(states, past, contexts))
         symbols = np.array(list(scores), np.int64)
         lender = transitions.states[transitions.rows(states)]
@@ -84,7 +92,9 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         simulated_at = (states if model.settings.settled else lender).repeat(len(symbols))
         real = model.manager.at(lender.repeat(len(symbols)), symbols)[0].tolist()
         passed, failed = (part.at(simulated_at, symbols)[1].tolist() for part in (model.manager, model.failed))
-        allowed = _by_symbol(manager.allowed(states, Options(0 * symbols, symbols, np.ones(len(symbols))), contexts))
+        at = manager.standing(states, past, contexts, [ledger])
+        allowed = _by_symbol(manager.allowed(at, Options(0 * symbols, symbols, np.ones(len(symbols)))))
+        turns_of = _turns_by_act(model)
         said = int(decided.choices.symbol[0])
         learned = None
         worths: dict[int, Worth] = {}
@@ -115,7 +125,29 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         )
         for i, symbol in sorted(enumerate(scores), key=lambda pair: (pair[1] not in supported, -scores[pair[1]]))
     ]
-    return Grounds(DescribedState(*own), DescribedState(*nearest), learned, actions, mattered, dict(context.signals))
+    place = -1 if decided.fixed is None else int(decided.fixed[0])
+    return Grounds(
+        state=DescribedState(*own),
+        nearest=DescribedState(*nearest),
+        learned=learned,
+        actions=actions,
+        mattered=mattered,
+        signals=dict(context.signals),
+        fixed_by=space.task.replies[place].label if place >= 0 else None,
+        entry=reply_entry(own.system, own.user, own.attributes, space.alphabet.spelled(said) or (), turns_of),
+        turns=turns_of,
+    )
+
+
+def _turns_by_act(model: Model) -> Counter[str]:
+    def count() -> Counter[str]:
+        edges = model.user.edges()
+        turns = Counter[str]()
+        for symbol, amount in enumerate(np.bincount(model.space.ends(edges)[1], model.user.real[edges]).tolist()):
+            turns.update(dict.fromkeys(model.space.alphabet.acts(symbol), int(amount)))
+        return turns
+
+    return model.from_real("turns by act", count)
 
 
 def _learned_state(learned: LearnedStates, facts: Facts, said: int) -> tuple[LearnedState, dict[int, int]]:

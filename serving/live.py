@@ -1,7 +1,7 @@
 """One version's manager, answering one history at a time for any number of threads."""
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -12,12 +12,14 @@ from apfsba import limits
 from apfsba.automaton.arrays import Ints, bounds_of
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START
-from apfsba.corpus.acts import parse_act, spelling
+from apfsba.corpus.acts import Symbol, parse_act, spelling
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.corpus.dialogue import SYSTEM
+from apfsba.corpus.meanings import denies
 from apfsba.policies.exploration import Explorer
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
+from apfsba.tasks.contract import Contract, Ledger, Names, after, rejected
 
 REASONS = tuple(reason.name.lower() for reason in Reason)
 NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
@@ -31,10 +33,19 @@ Acts = tuple[str, ...]
 Values = tuple[tuple[str, str], ...]
 
 
+class Said(NamedTuple):
+    """One turn."""
+
+    symbol: int
+    values: Values  # That it gives, by slot.
+    denied: Values
+
+
 class Decision(NamedTuple):
     """What `Manager.decide` said at one state, in plain values."""
 
     choices: tuple[Acts | None, ...]  # None is the ending.
+    symbols: tuple[Symbol, ...]
     shares: tuple[float, ...]  # The choices' probabilities, added up in turn.
     reason: str
     smoothed: bool
@@ -54,10 +65,12 @@ class LiveManager:
         self.manager = Manager(model, policy)
         self.space = model.space
         self.lock = threading.Lock()
-        self._turns: dict[tuple[int, Acts], tuple[int, Values]] = {}
+        self._turns: dict[tuple[int, Acts], Said] = {}
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
         self._histories: dict[Hashable, Decision] = {}
+        self._contract = Contract(self.space.task)
+        self._exchanges: dict[tuple[Ledger, int, int, bool], tuple[Ledger, Names]] = {}
         self._names: dict[int, tuple[str, ...]] = {}
         self._states: dict[int, tuple[bool, float, tuple[str, ...]]] = {}
         self._warm()
@@ -75,17 +88,16 @@ class LiveManager:
             or self._characters > NEW_CHARACTERS
         )
 
-    def read(self, speaker: int, acts: Acts) -> tuple[int, Values]:
-        """A turn's symbol, and the value that it gives each slot."""
+    def read(self, speaker: int, acts: Acts) -> Said:
         found = self._turns.get((speaker, acts))
         if found is None:
             limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
-            values = tuple((act.slot.casefold(), act.value) for act in map(parse_act, acts) if act.value is not None)
+            values, denied = _values(acts)
             spelled = spelling(acts, self.space.task.keep_values)
             alphabet = self.space.alphabet
             with self.lock:
                 known = len(alphabet)
-                found = alphabet.add(speaker, spelled), values
+                found = Said(alphabet.add(speaker, spelled), values, denied)
                 self._characters += sum(map(len, spelled)) if len(alphabet) > known else 0
             if len(self._turns) >= MEMO_ENTRIES:
                 self._turns.clear()
@@ -102,29 +114,58 @@ class LiveManager:
                 found = self._steps[state, symbol] = edge, int(self.space.targets.data[edge])
         return found
 
-    def decision(self, states: list[int], edges: list[int], context: Context = NO_CONTEXT) -> Decision:
-        """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
+    def exchange(self, ledger: Ledger, system: int, user: int, changed: bool) -> tuple[Ledger, Names]:
+        """The ledger after two symbols, and the slots whose values they take back."""
+        found = self._exchanges.get((ledger, system, user, changed))
+        if found is None:
+            if len(self._exchanges) >= MEMO_ENTRIES:
+                self._exchanges.clear()
+            acts = self.space.alphabet.acts
+            turns = self._contract.system(acts(system)), self._contract.user(acts(user))
+            found = after(ledger, *turns, changed), rejected(ledger, *turns)
+            self._exchanges[ledger, system, user, changed] = found
+        return found
+
+    def decision(self, states: list[int], edges: list[int], context: Context, ledger: Ledger) -> Decision:
+        """The decision at the last of a dialogue's states. `edges` lead from each of them to the next.
+
+        The contract seldom objects, so the memos hold decisions that were made without it.
+        """
+        found = self._unbound(states, edges, context)
+        ledgers = self.manager.ledgers
+        if not ledgers or all(self._contract.permits(ledger, acts, ledgers.givable) for acts in found.symbols):
+            return found
+        with self.lock:
+            return self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context], [ledger])[0]
+
+    def _unbound(self, states: list[int], edges: list[int], context: Context) -> Decision:
         policy = self.manager.policy
         visits = states.count(states[-1]) if self.manager.counts_visits else 1
+        situation = states[-1], visits, context.allowed, self._tested(context)
         if not policy.remembers:
-            return self._remembered((states[-1], visits, context.allowed), states, edges, context)
+            return self._remembered(situation, states, edges, context)
         history = tuple(edges) if context == NO_CONTEXT and len(edges) <= _MEMO_TURNS else None
         found = self._histories.get(history)
         if found is None:
             with self.lock:
                 digest = policy.digest(np.array(states[-1:]), np.array([edges], np.int64), context)
-            key = None if digest is None else (states[-1], visits, context.allowed, digest)
-            found = self._remembered(key, states, edges, context)
+            found = self._remembered(None if digest is None else (situation, digest), states, edges, context)
             _keep(self._histories, history, found)
         return found
 
-    def alternatives(self, state: int, edges: list[int], context: Context, said: Acts) -> list[tuple[Acts, float]]:
+    def _tested(self, context: Context) -> tuple[bool, ...]:
+        return tuple([test.holds(context.signals) for test in self.space.task.decision_tests])
+
+    def alternatives(
+        self, state: int, edges: list[int], context: Context, ledger: Ledger, said: Acts
+    ) -> list[tuple[Acts, float]]:
         """The replies that may be explored in place of `said`, each with its part of the share that is explored."""
-        symbol = self.read(SYSTEM, said)[0]
+        symbol = self.read(SYSTEM, said).symbol
         with self.lock:
             if not self._explorer:
                 return []
-            found = self._explorer.alternatives(np.array([state]), np.array([edges], np.int64), [context], symbol)
+            at = self.manager.standing(np.array([state]), None, [context], [ledger])
+            found = self._explorer.alternatives(at, np.array([edges], np.int64), symbol)
         spellings = map(self.space.alphabet.spellings.__getitem__, found.symbol.tolist())
         return list(zip(spellings, found.value.tolist(), strict=True))
 
@@ -144,15 +185,28 @@ class LiveManager:
             _keep(self._decisions, key if sum(map(len, context.allowed or ())) <= _MEMO_CHARACTERS else None, found)
         return found
 
-    def _decide(self, states: Ints, past: Ints, contexts: list[Context] | None = None) -> list[Decision]:
-        choices, reasons, *_ = self.manager.decide(states, past if self.manager.remembers else None, contexts)
-        said = list(map(self.space.alphabet.spelled, choices.symbol.tolist()))
+    def _decide(
+        self, states: Ints, past: Ints, contexts: list[Context], ledgers: Sequence[Ledger] = ()
+    ) -> list[Decision]:
+        decided = self.manager.decide(states, past if self.manager.remembers else None, contexts, ledgers)
+        alphabet, choices = self.space.alphabet, decided.choices
+        symbols = choices.symbol.tolist()
+        said = list(map(alphabet.spelled, symbols))
         chances = choices.value.tolist()
         bounds = bounds_of(choices.owner, len(states)).tolist() if len(states) > 1 else [0, len(said)]
+        for first, place in zip(bounds, [] if decided.fixed is None else decided.fixed.tolist(), strict=False):
+            if place >= 0:  # As the task writes it, and in its order.
+                said[first] = self.space.task.replies[place].say
         return [
-            Decision(tuple(said[a:b]), tuple(accumulate(chances[a:b])), REASONS[reason], *described)
+            Decision(
+                tuple(said[a:b]),
+                tuple(map(alphabet.acts, symbols[a:b])),
+                tuple(accumulate(chances[a:b])),
+                REASONS[reason],
+                *described,
+            )
             for (a, b), reason, described in zip(
-                pairwise(bounds), reasons.tolist(), self._describe(states), strict=True
+                pairwise(bounds), decided.reasons.tolist(), self._describe(states), strict=True
             )
         ]
 
@@ -182,9 +236,22 @@ class LiveManager:
         self._steps.update(zip(keys, steps, strict=True))
         states = transitions.states[transitions.candidates(SYSTEM)[0][:_WARM_STATES]]
         if not self.manager.policy.remembers:
-            first_visits = self._decide(states, np.empty((len(states), 0), np.int64))
-            self._decisions.update(zip(((state, 1, None) for state in states.tolist()), first_visits, strict=True))
-        self.decision([START], [])
+            first_visits = self._decide(states, np.empty((len(states), 0), np.int64), [NO_CONTEXT] * len(states))
+            self._decisions.update(
+                zip(
+                    ((state, 1, None, self._tested(NO_CONTEXT)) for state in states.tolist()), first_visits, strict=True
+                )
+            )
+        self._unbound([START], [], NO_CONTEXT)
+
+
+def _values(acts: Acts) -> tuple[Values, Values]:
+    """The values that a turn gives, and those that it denies."""
+    found: tuple[list[tuple[str, str]], ...] = [], []
+    for act in map(parse_act, acts):
+        if act.value is not None:
+            found[denies(act._replace(name=act.name.casefold()))].append((act.slot.casefold(), act.value))
+    return tuple(found[False]), tuple(found[True])
 
 
 def _keep(memo: dict[Hashable, Decision], key: Hashable, decision: Decision) -> None:

@@ -19,8 +19,8 @@ def replay(connection: Connection, version: int) -> Iterator[tuple[int, ...]]:
     yield from iter(found.cursor.fetchone, None)
 
 
-def require_sound(connection: Connection, version: Version) -> None:
-    """Refuse a version whose counts are not what was stored."""
+def require_sound(connection: Connection, version: Version) -> bytes:
+    """A version's counts as its checksum takes them. One whose counts are not what was stored is refused."""
     try:
         rows = sorted({row[:3]: row for row in replay(connection, version.id)}.values())
         packed = array("q", chain.from_iterable(rows)).tobytes()
@@ -28,3 +28,4 @@ def require_sound(connection: Connection, version: Version) -> None:
         raise damaged_version(version.id) from None
     if checksums.of_counts(connection, version.task, version.fit, packed) != version.checksum:
         raise damaged_version(version.id)
+    return packed

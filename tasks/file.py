@@ -9,16 +9,21 @@ from typing import Any
 from unicodedata import normalize
 
 from apfsba import limits
-from apfsba.corpus.acts import canonical, spelling, symbol
+from apfsba.corpus.acts import canonical, parse_act, spelling, symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.errors import InputError, excerpt
 from apfsba.tasks.signal_tests import SignalTest, is_marker, parse_test
-from apfsba.tasks.task import TURN_COST, Condition, Fallback, Guard, Patterns, Rule, Task
+from apfsba.tasks.task import TURN_COST, Condition, Fallback, FixedReply, Guard, Patterns, Rule, Task, Terms
 
 BUILT_IN = Path(__file__).with_name("built_in")
 _WARNINGS = 8
 _KEYS = {
-    "": ("name", "max_turns", "turn_cost", "backend", "hang_up", "keep_values", "success", "rule", "guard", "fallback"),
+    "": (
+        *("name", "max_turns", "turn_cost", "backend", "hang_up", "keep_values"),
+        *("success", "rule", "guard", "reply", "fallback", "contract"),
+    ),
+    "reply": ("each", "system", "user", "if", "when", "say"),
+    "contract": ("commits", "anew", "defaults"),
     "success": ("any", "guessed"),
     "rule": ("each", "system", "user", "if", "when", "clear", "set"),
     "guard": ("each", "acts", "if", "when"),
@@ -115,6 +120,14 @@ class _Table:
     def patterns(self, key: str) -> Patterns:
         return Patterns(tuple(map(_tidy, self.names(key))))
 
+    def acts(self, key: str) -> tuple[str, ...]:
+        written = self.strings(key)
+        try:
+            limits.within(len(written), limits.ACTS_IN_TURN, "acts in a turn")
+            return tuple(str(parse_act(text)) for text in written)
+        except InputError as error:
+            raise self.error(key, str(error)) from None
+
     def tests(self, key: str) -> frozenset[SignalTest]:
         written = self.strings(key)
         try:
@@ -153,7 +166,8 @@ def _build(top: _Table) -> Task:
     is_outline = "success" not in top.values
     named = {name for rule in rules for name in rule.names("set")}
     if is_outline:  # It may use attributes that are yet to be derived.
-        used = (name for table in (*rules, *top.tables("guard")) for name in table.names("if") + table.names("clear"))
+        tables = *rules, *top.tables("guard"), *top.tables("reply")
+        used = (name for table in tables for name in table.names("if") + table.names("clear"))
         named.update(name.removeprefix("!").strip() for name in used)
     attributes = sorted(named)
     if len(attributes) > limits.ATTRIBUTES:
@@ -186,6 +200,13 @@ def _build(top: _Table) -> Task:
             raise table.error("", 'a guard needs "acts" and "if" or "when"')
         return Guard(table.patterns("acts"), condition(table, "if"), table.tests("when"))
 
+    def reply(table: _Table) -> FixedReply:
+        if "say" not in table.values or not any(table.names(key) for key in ("system", "user", "if", "when")):
+            raise table.error("", 'a reply needs "say", and one of "system", "user", "if" and "when"')
+        system, user = (table.patterns(key) if key in table.values else None for key in SPEAKERS)
+        label = f"reply {table.index + 1}" + (f" ({table.x})" if table.x else "")
+        return FixedReply(label, system, user, condition(table, "if"), table.tests("when"), table.acts("say"))
+
     success = top.table("success")
     alternatives = success.values.get("any", [])
     is_nested = isinstance(alternatives, list) and all(isinstance(one, list) for one in alternatives)
@@ -206,25 +227,28 @@ def _build(top: _Table) -> Task:
         backend=top.patterns("backend"),
         hang_up=top.patterns("hang_up"),
         guards=guards,
-        fallback=_fallback(top, kept, guards) if "fallback" in top.values else None,
+        fallback=_fallback(top, kept) if "fallback" in top.values else None,
         keep_values=kept,
         guessed=success.flag("guessed"),
         source=top.source,
         turn_cost=TURN_COST if turn_cost is None else float(turn_cost),
+        replies=tuple(map(reply, top.tables("reply"))),
+        terms=_terms(top.table("contract")),
     )
 
 
-def _fallback(top: _Table, kept: frozenset[str], guards: tuple[Guard, ...]) -> Fallback:
+def _terms(table: _Table) -> Terms:
+    commits = table.patterns("commits") if "commits" in table.values else None
+    return Terms(commits, table.patterns("anew"), table.patterns("defaults"))
+
+
+def _fallback(top: _Table, kept: frozenset[str]) -> Fallback:
     table = top.table("fallback")
-    written = table.strings("acts")
-    try:
-        acts = spelling(written, kept)
-    except InputError as error:
-        raise table.error("acts", str(error)) from None
+    acts = spelling(table.acts("acts"), kept)
     if not acts:
         raise table.error("", '[fallback] needs "acts"')
-    if any(patterns.match(symbol(acts)) for patterns in (top.patterns("backend"), *(guard.acts for guard in guards))):
-        raise table.error("acts", "the fallback must always be possible, so it cannot be a guarded or backend act")
+    if top.patterns("backend").match(symbol(acts)):
+        raise table.error("acts", "the fallback must always be possible, so it cannot be a backend act")
     return Fallback(
         acts, table.number("max_distance", 0, 10_000, (int, float)), table.number("max_visits", 1, limits.TURNS)
     )
@@ -233,6 +257,7 @@ def _fallback(top: _Table, kept: frozenset[str], guards: tuple[Guard, ...]) -> F
 def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collection[str]) -> list[str]:
     """A warning for each pattern that matches none of the (lower-case) acts in a corpus."""
     own = symbol(task.fallback.acts) if task.fallback else ()
+    own += tuple(act for reply in task.replies for act in task.symbol(reply.say))
     heard = {SYSTEM: (*system_acts, *own), USER: tuple(act for act in user_acts if not is_marker(act))}
     used = [(SYSTEM, task.backend), (USER, task.hang_up), *((SYSTEM, guard.acts) for guard in task.guards)]
     used += [

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 TURN_COST = 0.01
+SILENCE = "<silence>"
+"""The pattern, in a fixed reply, for a turn with no acts or one that has not come yet."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Patterns:
         """
         fits = self._regex.match
         return any((fits(act) or ("=" in act and fits(split_act(act).bare))) and not is_marker(act) for act in acts)
+
+    def match_turn(self, acts: Symbol) -> bool:
+        """As `match`, but `SILENCE` fits a turn with no acts."""
+        return self.match(acts) or (SILENCE in self.texts and all(map(is_marker, acts)))
 
 
 class Condition(NamedTuple):
@@ -77,8 +83,27 @@ class Guard(NamedTuple):
     when: frozenset[SignalTest] = frozenset()
 
 
+class FixedReply(NamedTuple):
+    """What the system says, whatever the policy, after these turns and while the condition and the tests hold."""
+
+    label: str
+    system: Patterns | None
+    user: Patterns | None
+    condition: Condition
+    when: frozenset[SignalTest]
+    say: tuple[str, ...]
+
+
+class Terms(NamedTuple):
+    """What a task adds to the contract with the backend."""
+
+    commits: Patterns | None = None  # By default they are known by their names.
+    anew: Patterns = Patterns()  # User acts that begin another transaction.
+    defaults: Patterns = Patterns()  # Slots for which the application always has a value.
+
+
 class Fallback(NamedTuple):
-    """What the system says when no act is allowed, the nearest state is too far, or one state keeps coming back."""
+    """What the system says when it is lost: no act is allowed, the turn is unknown or far from any, or it loops."""
 
     acts: tuple[str, ...]
     max_distance: float | None
@@ -141,6 +166,8 @@ class Task:
     guessed: bool  # Whether nobody has checked the success rule.
     source: str = field(compare=False, repr=False)
     turn_cost: float = TURN_COST  # What one exchange costs, as a share of a success.
+    replies: tuple[FixedReply, ...] = ()
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def is_outline(self) -> bool:
@@ -149,9 +176,14 @@ class Task:
 
     @cached_property
     def signal_tests(self) -> tuple[SignalTest, ...]:
-        """The distinct tests of the rules and guards, in the order of their markers."""
-        tests = {test for rule in self.rules for test in rule.when}.union(*(guard.when for guard in self.guards))
-        return tuple(sorted(tests, key=lambda test: test.marker))
+        """The distinct tests of the rules, in the order of their markers."""
+        return tuple(sorted({test for rule in self.rules for test in rule.when}, key=lambda test: test.marker))
+
+    @cached_property
+    def decision_tests(self) -> tuple[SignalTest, ...]:
+        """Those of the guards and fixed replies. They leave no markers, so changing them changes no state."""
+        guarding = (test for guard in self.guards for test in guard.when)
+        return tuple(sorted({*guarding, *(test for reply in self.replies for test in reply.when)}))
 
     def markers(self, signals: Mapping[str, float]) -> tuple[str, ...]:
         """The acts to add to a user's turn that came with these signals."""

@@ -100,17 +100,27 @@ def forget(ids: tuple[str, ...], imports: tuple[int, ...], options: SessionOptio
 def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs) -> None:
     """Serve a version made from the stored dialogues under a changed task.
 
-    Source files are needed only if the task keeps values that were not stored. Older versions stay, and one that
-    is held stays active.
+    If only replies, guards, the fallback or the contract changed, all that was learned is kept and served at once.
+    Otherwise a version that is held stays active, and source files are needed if the task keeps values that were not
+    stored. Older versions stay.
     """
+    from apfsba.cli.views import changes
+    from apfsba.operations.amendment import amend
+    from apfsba.tasks.file import load_task
+
+    database = arguments.open_database()
+    loaded = load_task(task)
+    if not (logs.files or options.policies) and (amended := amend(database, loaded)):
+        show(amended, changes.amend)
+        return
+
     from apfsba.cli.views import dialogues as views
     from apfsba.operations import rebuild
-    from apfsba.tasks.file import load_task
 
     with progress_bar() as progress:
         result = rebuild.rebuild(
-            arguments.open_database(),
-            load_task(task),
+            database,
+            loaded,
             logs.read(progress) if logs.files else (),
             options,
             allow_missing=allow_missing,

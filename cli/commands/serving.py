@@ -81,11 +81,17 @@ def chat(version: str | None, policy: str | None, seed: int) -> None:
     Chat(partial(service.start, version=pinned, policy=policy, seed=seed)).run()
 
 
-@command()
-@click.argument(
+_turns = click.argument(
     "turns", nargs=-1, metavar="[TURN...]", help='such as "user: inform(day=Monday), affirm @ confidence=0.4"'
 )
-@click.option("--file", type=PATH, metavar="FILE", help='the earlier turns, as a JSON object with "turns"; - for stdin')
+_file = click.option(
+    "--file", type=PATH, metavar="FILE", help='the earlier turns, as a JSON object with "turns"; - for stdin'
+)
+
+
+@command()
+@_turns
+@_file
 @click.option("--allowed", metavar="ACTS", help='the acts that it may say now, such as "confirm(day), request(time)"')
 @arguments.version
 @_policy
@@ -105,7 +111,30 @@ def explain(
     conversation = Service(arguments.database_path()).start(record["turns"], version=version, policy=policy, seed=seed)
     _play(conversation, turns)
     acts = record.get("allowed") if allowed is None else context_cells.allowed(allowed)
-    show(conversation.explanation(allowed=acts), explanation.decision)
+    show(conversation.explanation(allowed=acts), explanation.with_entry)
+
+
+@command()
+@_turns
+@_file
+@click.option("--say", required=True, metavar="ACTS", help='the right reply, such as "apologise, request(day)"')
+def fix(turns: tuple[str, ...], file: str | None, say: str) -> None:
+    """Fix what the manager says after these turns, at once and for later versions too.
+
+    It adds a [[reply]] to the stored task. Give the turns as for `explain`.
+    """
+    from apfsba.api import Service
+    from apfsba.cli.views import changes
+    from apfsba.corpus.readers import cells
+    from apfsba.operations.amendment import add_reply
+    from apfsba.tasks.amendments import reply_entry
+
+    conversation = Service(arguments.database_path()).start(_record_in(file)["turns"] if file else [])
+    _play(conversation, turns)
+    grounds = conversation.explanation().grounds
+    state = grounds.state
+    entry = reply_entry(state.system, state.user, state.attributes, cells.turn("system", say).acts, grounds.turns)
+    show(add_reply(arguments.open_database(), entry), changes.amend)
 
 
 def _play(conversation: "Conversation", turns: tuple[str, ...]) -> None:

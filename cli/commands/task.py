@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from apfsba.cli import files
+from apfsba.cli import arguments, files
 from apfsba.cli.arguments import Whole
 from apfsba.cli.files import Logs
 from apfsba.cli.output import note, plain, progress_bar, show, wants_json
@@ -50,4 +50,15 @@ def check(task: str, samples: int, logs: Logs) -> None:
     show(result, views.check)
 
 
-task = Group("task", {"Commands": (draft, check)}, help="Draft a task from logs, or check one against them.")
+@command("show")
+@arguments.version
+def show_task(version: str | None) -> None:
+    """Print a version's task, as TOML to edit and give to `rebuild`."""
+    from apfsba.cli.json_output import as_json
+    from apfsba.operations.amendment import stored_task
+
+    stored = stored_task(arguments.open_database(), version)
+    print(as_json(stored) if wants_json() else stored.task.rstrip("\n"))
+
+
+task = Group("task", {"Commands": (draft, check, show_task)}, help="Draft a task from logs, check one, or print one.")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from apfsba.cli.views.parts import View, count, derivation, line
+from apfsba.cli.views.parts import View, count, derivation, entry, line
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
     from apfsba.daemon.ingestion import Ingested
+    from apfsba.operations.amendment import Amended
     from apfsba.operations.control import Moved
     from apfsba.operations.init import Initialised
     from apfsba.operations.learning import Learned
@@ -64,3 +65,15 @@ def move(result: Moved) -> View:
         yield line(
             f"{count(result.set_aside, 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."
         )
+
+
+def amend(result: Amended) -> View:
+    if result.entry:
+        yield from entry(result.entry)
+        yield line("")
+    yield line(f"Version {result.active} is now active. It is version {result.previous} under the amended task.")
+    if result.head != result.active:
+        yield line(f"Learning goes on from version {result.head}, which is amended likewise.")
+    yield line("All that was learned is kept, and the next session measures it.", "dim")
+    if result.entry:
+        yield line("Add the entry to your task file too, or get the whole task with `apfsba task show`.", "dim")

@@ -1,6 +1,6 @@
 """One decision and the reasons for it."""
 
-from apfsba.cli.views.parts import NONE, View, acts, add_row, count, heading, line, percent, table
+from apfsba.cli.views.parts import NONE, View, acts, add_row, count, entry, heading, line, percent, table
 from apfsba.serving.conversation import Explanation
 from apfsba.serving.explanation import Action, Grounds, LearnedState
 
@@ -11,7 +11,16 @@ REASONS = {
     "loop": "this state keeps coming back",
     "nothing_allowed": "none of the actions is allowed",
     "explored": "explored",
+    "fixed": "fixed in the task",
+    "unknown": "the logs hold no such turn",
+    "empty_slot": "the slot that it would confirm has no value",
 }
+
+
+def with_entry(result: Explanation) -> View:
+    yield from decision(result)
+    yield heading("To fix another reply here, run `apfsba fix` with these turns and --say, or add this to the task")
+    yield from entry(result.grounds.entry)
 
 
 def decision(result: Explanation) -> View:
@@ -19,6 +28,8 @@ def decision(result: Explanation) -> View:
     grounds = result.grounds
     yield line(f"Version {reply.version}, with {reply.policy}")
     yield line(f"Decision: {acts(None if reply.end else reply.acts)} ({REASONS[reply.reason]})", "bold")
+    if grounds.fixed_by:
+        yield line(f"The task's {grounds.fixed_by} is the first that matches. The policy's own scores follow.")
     if reply.slots:
         yield line("Slots: " + ", ".join(f"{slot}={value}" for slot, value in reply.slots.items()))
     if grounds.signals:

@@ -71,3 +71,8 @@ def moment(time: str) -> str:
 def derivation(rule: str | None) -> View:
     if rule:
         yield line(f"Derived a task from the success labels. Its success rule is a guess: {rule}.")
+
+
+def entry(toml: str) -> View:
+    """Lines to copy, which must not be wrapped."""
+    yield Text("\n".join(map(plain, toml.strip().split("\n"))), no_wrap=True, overflow="ignore")

@@ -14,6 +14,7 @@ from apfsba.evaluation.sweeps.snapshot import Snapshot
 from apfsba.figures import Figures
 from apfsba.policies.manager import Decisions, Manager
 from apfsba.simulation.users import Users
+from apfsba.tasks.contract import Ledger
 
 _opened = threading.local()  # A space grows as it is used, so the threads of a cluster's worker cannot share one.
 
@@ -32,7 +33,13 @@ class _Recorded(Manager):
         super().__init__(model, policy)
         self._asked: list[Ints] = []
 
-    def decide(self, states: Ints, past: Ints | None = None, contexts: Sequence[Context] | None = None) -> Decisions:
+    def decide(
+        self,
+        states: Ints,
+        past: Ints | None = None,
+        contexts: Sequence[Context] | None = None,
+        ledgers: Sequence[Ledger] | None = None,
+    ) -> Decisions:
         if not self.remembers:
             self._asked.append(states)
         return super().decide(states, past)

@@ -154,13 +154,14 @@ class NextReply(BaseModel):
     version: int = Field(description="Send it with later requests to keep a conversation on one version.")
     policy: str = Field(description="The configuration that decided.")
     attributes: tuple[str, ...] = Field(description="The task's attributes that are set.")
-    slots: dict[str, str] = Field(description="The latest value of each slot.")
+    slots: dict[str, str] = Field(description="The latest value of each slot, unless the user rejected it.")
     smoothed: bool = Field(description="Whether the state was unseen, so that the nearest one stood in.")
     distance: float = Field(description="How far that state is.")
     reason: str = Field(description="What settled the decision.", json_schema_extra={"enum": [*REASONS]})
     probability: float = Field(
         description="The chance with which it was chosen. Send it back in the finished dialogue."
     )
+    filled: tuple[str, ...] = Field(description="The acts with the values that are known.")
 
 
 class Receipt(BaseModel):

@@ -10,6 +10,7 @@ from typing import TypeVar
 from apfsba.corpus.acts import symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.errors import InputError, excerpt
+from apfsba.tasks.amendments import derived_heading
 from apfsba.tasks.check import Judge, Reservoir
 from apfsba.tasks.drafting import rules
 from apfsba.tasks.drafting.draft import ESSENTIAL, turn_limit
@@ -21,7 +22,6 @@ from apfsba.tasks.task import Task, counted_turns
 
 T = TypeVar("T")
 _SAMPLED = 2_000
-_HEADING = "Completed from labelled dialogues. The success rule was fitted to their labels."
 _ADVICE = (
     'Give some dialogues "success": true and some "success": false, or give --task a task with a [success] rule; '
     "`apfsba task draft` proposes one."
@@ -73,7 +73,7 @@ def derive_task(outline: Task, sample: Sequence[Sampled]) -> Task:
         place = len(tables) - (bool(drafted) and drafted[-1].sets == rules.OPENED.sets)
         tables[place:place] = given.get("rule", [])
         values = settings | given | {"success": {"any": [list(success)], "guessed": True}, "rule": tables}
-        return parse_task(plain_toml(_HEADING, values), "the derived task")
+        return parse_task(plain_toml(derived_heading(outline), values), "the derived task")
 
     own = set(outline.names(reduce(or_, (rule.sets for rule in outline.rules), 0)))
     candidates = _changing(_candidates(survey), lambda name: name not in own)

@@ -38,7 +38,7 @@ def test_the_contract_of_every_policy(policy, paper):
         assert manager.policy.draws or len(owner) == len(states)
         assert np.isin(symbol, logged).all()
         assert not space.imposed[symbol].any()
-        assert space.allowed(parts.attributes, parts.user, symbol).all()
+        assert space.allowed(parts.attributes, symbol).all()
         assert not symbol[space.hangs_up[parts.user]].any()
         again = Manager(model, manager.spec)
         one_by_one = Options.joined(*(again.decide(states[[i]], past[[i]]).choices for i in range(len(states))))

@@ -1,0 +1,82 @@
+"""Changing a task's fixed replies, guards, fallback or contract, while keeping all that was learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from apfsba.daemon import trials
+from apfsba.storage import amending, dialogues, pointers, versions
+from apfsba.storage.database import Database
+from apfsba.storage.versions import Name
+from apfsba.tasks.amendments import amended, with_reply
+from apfsba.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Amended:
+    """It has the keys of `Rebuilt`, since `rebuild` gives either."""
+
+    version: int
+    previous: int  # The version that was active.
+    active: int
+    head: int
+    policy: str
+    pinned: bool
+    states: int
+    edges: int
+    task: str
+    entry: str | None = None  # The fixed reply that was added.
+    requeued: int = 0
+    waiting: int = 0
+    restored: int = 0
+    without_values: int = 0
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoredTask:
+    name: str
+    task: str
+
+
+def amend(database: Database, task: Task) -> Amended | None:
+    """None if the task changes more than can be amended, or nothing."""
+    return _amend(database, lambda stored: amended(stored, task))
+
+
+def add_reply(database: Database, entry: str) -> Amended:
+    result = _amend(database, lambda stored: with_reply(stored, entry), entry)
+    assert result
+    return result
+
+
+def stored_task(database: Database, name: Name) -> StoredTask:
+    with database.read() as connection:
+        return StoredTask(*versions.task_source(connection, versions.get(connection, name).task))
+
+
+def _amend(database: Database, change: Callable[[Task], Task | None], entry: str | None = None) -> Amended | None:
+    """Active and head each get an amended copy, so callers meet nothing else that is new, and learning goes on."""
+    with database.write() as connection:
+        at = pointers.read(connection)
+        parents = [versions.get(connection, number) for number in dict.fromkeys((at.active, at.head))]
+        tasks = [task for one in parents if (task := change(versions.task(connection, one.task)))]
+        if len(tasks) < len(parents):
+            return None
+        made = [amending.amend(connection, *pair) for pair in zip(parents, tasks, strict=True)]
+        active, head = made[0], made[-1]
+        trials.stop(connection, "the task was amended")
+        pointers.change(connection, "the task was amended", active=active.id, head=head.id, stale=0)
+        waiting = dialogues.count_waiting(connection)
+    return Amended(
+        version=active.id,
+        previous=at.active,
+        active=active.id,
+        head=head.id,
+        policy=active.policy,
+        pinned=at.pinned,
+        states=active.states,
+        edges=active.edges,
+        task=tasks[0].name,
+        entry=entry,
+        waiting=waiting,
+    )

@@ -1,0 +1,100 @@
+"""The contract with the backend, for many dialogues at once. Few ledgers differ, so each step runs in Python once."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from apfsba.automaton.arrays import Column, Derived, Flags, Ints, Options, distinct
+from apfsba.automaton.index import Index
+from apfsba.automaton.model import Model
+from apfsba.automaton.space import SYMBOL_BITS
+from apfsba.corpus.acts import Symbol
+from apfsba.corpus.context import CONFIDENCE, Context, split_signal
+from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.tasks.contract import Contract, Ledger, SystemTurn, UserTurn, after
+
+_MASK = (1 << SYMBOL_BITS) - 1
+
+
+class Ledgers:
+    def __init__(self, model: Model) -> None:
+        self._space = space = model.space
+        self.contract = Contract(space.task)
+        alphabet = space.alphabet
+        counted = distinct(space.ends(model.user.edges())[1]).tolist()
+        heard = (alphabet.acts(symbol) for symbol in counted if alphabet.symbols[symbol][0] == USER)
+        self.givable = frozenset(slot for acts in heard for slot in self.contract.user(acts).gives)
+        self._known = [Ledger()]
+        self._numbers = {Ledger(): 0}
+        self._meanings: dict[SystemTurn | UserTurn, int] = {}
+        self._stand_in = Derived(alphabet.symbols, self._first_alike)
+        self._concerned = Derived(alphabet.symbols, partial(_concerns, self.contract), np.bool_)
+        self._steps, self._following = Index(), Column()
+        self._questions, self._answers = Index(), Column(np.bool_)
+
+    @staticmethod
+    def of(model: Model) -> "Ledgers":
+        return model.from_real("ledgers", lambda: Ledgers(model))
+
+    def number(self, ledger: Ledger) -> int:
+        if ledger not in self._numbers:
+            self._numbers[ledger] = len(self._known)
+            self._known.append(ledger)
+        return self._numbers[ledger]
+
+    def along(self, past: Ints) -> Ints:
+        """(state,) The number of each dialogue's ledger, given its (state, turn) edges."""
+        said = self._stand_in[self._space.ends(past)[1]]
+        numbers = np.zeros(len(past), np.int64)
+        for exchange in ((said[:, SYSTEM::2] << SYMBOL_BITS) | said[:, USER::2]).T:
+            steps = self._steps.add((numbers << (2 * SYMBOL_BITS)) | exchange)
+            if self._following.size < len(self._steps):
+                self._following.extend(list(map(self._step, self._steps.keys.used[self._following.size :].tolist())))
+            numbers = self._following.data.take(steps)
+        return numbers
+
+    def permit(self, numbers: Ints, options: Options, contexts: Sequence[Context] | None) -> Flags:
+        permitted: Flags = ~self._concerned[options.symbol]
+        doubted = np.flatnonzero(~permitted)
+        if not doubted.size:
+            return permitted
+        asked = self._questions.add((numbers[options.owner[doubted]] << SYMBOL_BITS) | options.symbol[doubted])
+        new = self._questions.keys.used[self._answers.size :].tolist()
+        self._answers.extend([self._permits(self._known[key >> SYMBOL_BITS], key & _MASK) for key in new])
+        permitted[doubted] = self._answers.data.take(asked)
+        for i in np.flatnonzero(~permitted).tolist() if contexts else ():
+            assert contexts
+            owner = options.owner[i]
+            permitted[i] = self._permits(with_beliefs(self._known[numbers[owner]], contexts[owner]), options.symbol[i])
+        return permitted
+
+    def empty(self, number: int, symbol: int) -> list[str]:
+        return self.contract.empty(self._known[number], self._space.alphabet.acts(symbol), self.givable)
+
+    def _permits(self, ledger: Ledger, symbol: int) -> bool:
+        return self.contract.permits(ledger, self._space.alphabet.acts(symbol), self.givable)
+
+    def _step(self, key: int) -> int:
+        acts = self._space.alphabet.acts
+        system = self.contract.system(acts((key >> SYMBOL_BITS) & _MASK))
+        user = self.contract.user(acts(key & _MASK))
+        return self.number(after(self._known[key >> (2 * SYMBOL_BITS)], system, user))
+
+    def _first_alike(self, symbol: tuple[int, Symbol]) -> int:
+        speaker, acts = symbol
+        if speaker < 0:
+            return 0
+        meaning = self.contract.system(acts) if speaker == SYSTEM else self.contract.user(acts)
+        return self._meanings.setdefault(meaning, self._space.alphabet.id_of(symbol))
+
+
+def with_beliefs(ledger: Ledger, context: Context) -> Ledger:
+    """A signal above zero about a slot shows that the application's own tracker holds a value for it."""
+    about = (split_signal(name) for name, value in context.signals.items() if value > 0)
+    return ledger._replace(filled=ledger.filled.union(slot for stem, slot in about if slot and stem != CONFIDENCE))
+
+
+def _concerns(contract: Contract, symbol: tuple[int, Symbol]) -> bool:
+    turn = contract.system(symbol[1])
+    return symbol[0] == SYSTEM and bool(turn.commits or turn.reads_back)

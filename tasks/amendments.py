@@ -1,0 +1,70 @@
+"""Changes to a task that leave its states as they are: fixed replies, guards, the fallback and the contract."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from hashlib import blake2b
+
+import tomlkit
+
+from apfsba.corpus.acts import Symbol, parse_act
+from apfsba.errors import InputError
+from apfsba.tasks.drafting.writing import plain_toml
+from apfsba.tasks.file import parse_task
+from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.task import SILENCE, Task, Terms
+
+_TABLES = ("reply", "guard", "fallback", "contract")
+
+
+def derived_heading(outline: Task) -> str:
+    """It names the outline, so that one which differs only by amendments can be told from any other."""
+    kept = {key: value for key, value in tomllib.loads(outline.source).items() if key not in (*_TABLES, "name")}
+    digest = blake2b(ascii(sorted(kept.items())).encode(), digest_size=4).hexdigest()
+    return f"Outline {digest}, completed from labelled dialogues. The success rule was fitted to their labels."
+
+
+def amended(stored: Task, given: Task) -> Task | None:
+    """The task to store, if the given one amends the stored one and changes nothing else."""
+    if given.is_outline:
+        given = _completed(stored, given) or given
+    is_amended = replace(given, name=stored.name) != stored
+    return given if is_amended and _unamended(given) == _unamended(stored) else None
+
+
+def _unamended(task: Task) -> Task:
+    return replace(task, name="", replies=(), guards=(), fallback=None, terms=Terms())
+
+
+def _completed(stored: Task, outline: Task) -> Task | None:
+    heading = derived_heading(outline)
+    if stored.source.startswith(f"# {heading.partition(',')[0]},"):
+        kept = {key: value for key, value in tomllib.loads(stored.source).items() if key not in _TABLES}
+        new = {key: value for key, value in tomllib.loads(outline.source).items() if key in _TABLES}
+        with suppress(InputError):  # It may use an attribute that was not derived.
+            return parse_task(plain_toml(heading, kept | new))
+    return None
+
+
+def reply_entry(
+    system: Symbol, user: Symbol, attributes: Sequence[str], say: Sequence[str], turns: Mapping[str, int]
+) -> str:
+    """A `[[reply]]` for one decision. It names each speaker's rarest act, given the logged `turns` of each act."""
+
+    def rarest(acts: Symbol) -> list[str]:
+        spoken = [act for act in acts if not is_marker(act)]
+        return [min(spoken, key=lambda act: turns.get(act, 0), default=SILENCE)]
+
+    entry = {"system": rarest(system), "user": rarest(user), "if": list(attributes)}
+    kept = {key: texts for key, texts in entry.items() if texts}
+    return plain_toml("", {"reply": [kept | {"say": [str(parse_act(act)) for act in say]}]})
+
+
+def with_reply(task: Task, entry: str) -> Task:
+    """The task with this entry ahead of its other replies, and its comments kept."""
+    document = tomlkit.parse(task.source)
+    if "reply" not in document:
+        return parse_task(f"{task.source.rstrip()}\n\n{entry}", f"{task.name}.toml")
+    document["reply"].insert(0, tomlkit.parse(entry)["reply"][0])
+    return parse_task(tomlkit.dumps(document), f"{task.name}.toml")
