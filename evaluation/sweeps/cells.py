@@ -42,7 +42,7 @@ class _Recorded(Manager):
     ) -> Decisions:
         if not self.remembers:
             self._asked.append(states)
-        return super().decide(states, past)
+        return super().decide(states, past, contexts, ledgers)
 
     def stands_for(self, other: Manager) -> bool:
         """Whether the other agrees on all that was asked, so that with the same draws it holds the same dialogues."""

@@ -39,7 +39,7 @@ def test_slips_are_matched_and_new_acts_are_left_alone(typed, meant):
 def test_acts_can_be_typed_or_chosen_and_why_is_what_explain_says(chat, cli):
     out, _ = chat("infrom(departur=Elm)", "why", "1", "", "!afirm")
     opening = next(line for line in out.splitlines() if line.startswith("system: "))
-    assert cli("explain", opening, "user: inform(departure=Elm)") in out
+    assert cli("explain", opening, "user: inform(departure=Elm)").partition("\nTo fix")[0] in out
     first = out.partition("you> 1")[0].rpartition("\n  1 ")[2].splitlines()[0].split("%")[1].strip()
     for remark in ("taken as inform(departure=Elm)", f"taken as {first}", "taken as <silence>", "version: afirm"):
         assert remark in out

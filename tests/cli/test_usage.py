@@ -146,7 +146,7 @@ def test_a_closed_pipe_is_not_a_mistake(db, cli, command):
 def test_an_ascii_terminal_gets_stand_ins(monkeypatch):
     monkeypatch.setattr(sys, "stdout", Terminal(raw := io.BytesIO(), "ascii"))
     prepare_streams()
-    print(f"1–2 β é {report._BARS}", flush=True)
+    print(f"1–2 β é {parts.BARS}", flush=True)
     assert raw.getvalue() == b"1-2 beta \\xe9 _.-=+*#\n"
 
 

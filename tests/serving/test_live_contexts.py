@@ -27,9 +27,9 @@ def seen(monkeypatch):
     """The contexts that live managers were given."""
     contexts, decision = [], LiveManager.decision
 
-    def watched(self, states, edges, context=NO_CONTEXT):
+    def watched(self, states, edges, context, ledger):
         contexts.append(context)
-        return decision(self, states, edges, context)
+        return decision(self, states, edges, context, ledger)
 
     monkeypatch.setattr(LiveManager, "decision", watched)
     return contexts

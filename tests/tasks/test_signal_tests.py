@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from toys import ORDERING, model_of, said
+from toys import ORDERING, model_of, named, said, state_after
 
 from apfsba.automaton.space import START, Space
 from apfsba.corpus.acts import parse_act
+from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.errors import InputError
+from apfsba.policies.manager import Manager
 from apfsba.tasks.file import idle_tests, parse_task
 from apfsba.tasks.signal_tests import is_marker
 
@@ -61,10 +63,14 @@ def test_rules_test_the_users_latest_turn(lines, flags):
 @pytest.mark.parametrize("policy", ["mp", "plan", "tree"])
 def test_a_guard_holds_an_act_back_unless_its_test_holds(policy):
     task = ORDERING + '[[guard]]\nacts = ["order"]\nwhen = ["confidence >= 0.5"]'
-    logs = [f"ask / give+{SURE} / order", "ask / give / order"] * 5 + [f"ask / give / ask / give+{SURE} / order"]
-    model = model_of(logs, task=task, paper=False)
-    assert said(model, policy, f"ask / give+{SURE}") == {"order"}
-    assert said(model, policy, "ask / give") == {"ask"}
+    model = model_of(["ask / give / order"] * 10 + ["ask / give / ask / give / order"], task=task, paper=False)
+
+    def reply(**signals):
+        decided = Manager(model, policy).decide(*state_after(model, "ask / give"), [Context(signals)])
+        return set(named(model, decided.choices))
+
+    assert reply(confidence=0.5) == said(model, policy, "ask / give") == {"order"}  # Simulated users pass.
+    assert reply(confidence=0.4) == reply() == {"ask"}
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_star_is_the_only_wildcard():
         ("= 5", "=\xa05", "no-break spaces"),
         ('[["booked"', '[["boked"', "task:6: no rule sets the attribute 'boked'; the closest is 'booked'"),
         ('each = ["city", "day"]', "", 'there is no "each"'),
-        ('["Handoff"]', '["book"]', "cannot be a guarded or backend act"),
+        ('["Handoff"]', '["sold_out"]', "cannot be a backend act"),
         ("[[guard]]", "[guard]", "double brackets"),
         ('["seat"]', "[" * 5000, "nested too deeply"),
         ('"day"]\nuser', '"day", ' + str([f"s{i}" for i in range(limits.ATTRIBUTES)])[1:] + "\nuser", "attributes"),
