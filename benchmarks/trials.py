@@ -83,7 +83,7 @@ def run(case: Case, seed: int) -> Run:
         if decision.lost_on or decision.won:
             return Run("promoted" if decision.won else "withdrawn", version, number, extra_failures)
         session = case.successors is not None and number % SESSION_EVERY == 0
-        succeeded = session and Comparison.of(stages, version, TURN_COST).cleared
+        succeeded = session and Comparison.of(stages, version, TURN_COST).replaceable
         if succeeded or decision.share > share:
             stages.append(Stage(version + succeeded, max(share, decision.share), Outcomes(), Outcomes()))
     return Run("open", version, LIMIT, extra_failures)

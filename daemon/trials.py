@@ -70,7 +70,7 @@ def begin(connection: Connection, version: int, *, by_hand: bool, share: float |
 
 def may_succeed(connection: Connection, trial: Trial) -> bool:
     """Whether a newer version may take over. Sooner, no version would stay long enough to be promoted."""
-    return Comparison.of(trials.stages(connection, trial), trial.version, trial.turn_cost).cleared
+    return Comparison.of(trials.stages(connection, trial), trial.version, trial.turn_cost).replaceable
 
 
 def succeed(connection: Connection, trial: Trial, version: int) -> None:

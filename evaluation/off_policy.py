@@ -66,9 +66,7 @@ class OffPolicy:
         return boosting.iterate(turns, rewards, rows, lambda values: values, effort)
 
     def objective(self, manager: Manager) -> Trees:
-        """`values` for success less the cost of exchanges. A manager with a critic of its own has them already."""
-        if isinstance(manager.policy, OutcomeValue) and manager.policy.critic.describer.names == self.describer.names:
-            return manager.policy.critic.values
+        """`values` for success less the cost of exchanges."""
         return self.values(manager, self.training.rewards(self._model.space.task.turn_cost))
 
     def gains(self, held_out: Labelled, *managers: Manager) -> list[Gain]:

@@ -94,10 +94,19 @@ class Comparison(NamedTuple):
         return self.own_success.against_disaster() >= _TO_CLEAR
 
     @property
-    def won(self) -> bool:
-        if min(self.objective.total, self.own_objective.total) < 0 or not self.cleared:
+    def replaceable(self) -> bool:
+        """Whether a newer version may take over. One that lacks only evidence of its own stays to gather it."""
+        return self.cleared and not self._winning
+
+    @property
+    def _winning(self) -> bool:
+        if min(self.objective.total, self.own_objective.total) < 0:
             return False
-        if min(self.success.against_loss(), self.objective.against_loss()) < _TO_DECIDE:
+        return min(self.success.against_loss(), self.objective.against_loss()) >= _TO_DECIDE
+
+    @property
+    def won(self) -> bool:
+        if not self.cleared or not self._winning:
             return False
         return min(self.own_success.against_loss(), self.own_objective.against_loss()) >= _TO_SHOW_ALONE
 

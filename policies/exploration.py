@@ -58,7 +58,7 @@ class Explorer:
         replies = describer.replies(np.append(options.symbol, said))
         shortfall = np.zeros(len(replies) - 1)
         if self._critic and shortfall.size:
-            values = self._critic.values(describer.rows(situation, 0 * replies, replies))
+            values = self._critic.values(situation, 0 * replies, replies)
             shortfall = np.maximum(values[-1] - values[:-1], 0)
         uncertainty = self._uncertainty[situation.leaves[0], replies[:-1]]
         weights = np.array([math.erfc(z / math.sqrt(2)) for z in shortfall / uncertainty])

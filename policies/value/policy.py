@@ -33,5 +33,5 @@ class OutcomeValue(Policy):
         describer = self.critic.describer
         situations = describer.situations(states, past, contexts)
         owners, replies, charge = self.critic.tried.candidates(situations)
-        values = self.critic.values(describer.rows(situations, owners, replies)) if owners.size else charge
+        values = self.critic.values(situations, owners, replies) if owners.size else charge
         return Options(owners, describer.learned.symbols[replies], values - charge)

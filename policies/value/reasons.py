@@ -48,7 +48,7 @@ def reasons(critic: Critic, states: Ints, past: Ints, context: Context, said: in
     if not replies.size:
         return Reasons(turns, {}, [])
     rows = describer.rows(situation, owners, replies)
-    values = critic.values(rows)
+    values = critic.values(situation, owners, replies)
     symbols = describer.learned.symbols[replies]
     columns = values.tolist(), tried.turns[leaf, replies].tolist(), tried.successes[leaf, replies].tolist()
     worths = dict(zip(symbols.tolist(), map(Worth, *columns), strict=True))
@@ -57,8 +57,8 @@ def reasons(critic: Critic, states: Ints, past: Ints, context: Context, said: in
     chosen = int(np.argmax(symbols == said))
     rival = int(np.argmax(np.where(symbols == said, -np.inf, values - charge)))
     replaced = np.eye(rows.shape[1], dtype=np.bool_)  # (trial, feature)
-    own, other = (critic.values(np.where(replaced, critic.usual, rows[place])) for place in (chosen, rival))
-    effects = (values[chosen] - values[rival] - own + other) * describer.is_fact
+    leads = critic.gaps(*(np.where(replaced, critic.usual, rows[place]) for place in (chosen, rival)))
+    effects = (values[chosen] - values[rival] - leads) * describer.is_fact
     mattered = [
         Influence(
             _stated(describer, feature, int(rows[chosen, feature]), int(rows[rival, feature])), float(effects[feature])

@@ -16,7 +16,7 @@ from rich.text import Text
 from apfsba.cli import commands
 from apfsba.cli.output import prepare_streams, progress_bar
 from apfsba.cli.program import program
-from apfsba.cli.views import chat, report
+from apfsba.cli.views import chat, parts, report
 from apfsba.operations import demo
 from apfsba.storage.database import Database
 
