@@ -14,12 +14,12 @@ from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, recall, 
 from apfsba.corpus.context_fields import checked_allowed, checked_probability, checked_signals
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe
 from apfsba.daemon import ingestion
+from apfsba.daemon.live import REASONS, Acts, Decision, LiveManager, Said
+from apfsba.daemon.tracker import Tracker
 from apfsba.errors import InputError
 from apfsba.policies.manager import Reason
 from apfsba.records import FLAT, as_dict
 from apfsba.serving.explanation import Grounds, known_acts, likely_turns, of_decision
-from apfsba.serving.live import REASONS, Acts, Decision, LiveManager, Said
-from apfsba.serving.tracker import Tracker
 from apfsba.storage.database import Database
 from apfsba.tasks.contract import Ledger
 

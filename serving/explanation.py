@@ -13,11 +13,11 @@ from apfsba.automaton.learned import LearnedStates
 from apfsba.automaton.model import Model
 from apfsba.automaton.tree import Facts
 from apfsba.corpus.context import Context
+from apfsba.daemon.live import Acts, LiveManager
 from apfsba.policies.learned import LearnedAutomaton
 from apfsba.policies.value.policy import OutcomeValue
 from apfsba.policies.value.reasons import Influence, Worth, reasons
 from apfsba.records import HIDDEN
-from apfsba.serving.live import Acts, LiveManager
 from apfsba.tasks.amendments import reply_entry
 from apfsba.tasks.contract import Ledger
 from apfsba.tasks.signal_tests import is_marker

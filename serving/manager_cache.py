@@ -12,9 +12,9 @@ from cachetools import LRUCache
 
 from apfsba import limits
 from apfsba.corpus.acts import check_text
+from apfsba.daemon.live import LiveManager
 from apfsba.errors import InputError
 from apfsba.policies.registry import parse_spec
-from apfsba.serving.live import LiveManager
 from apfsba.storage import models, pointers, trials, versions
 from apfsba.storage.database import Database
 from apfsba.storage.errors import UnknownVersionError

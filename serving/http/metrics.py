@@ -8,9 +8,9 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Connection
 
 from apfsba.daemon import alerts
+from apfsba.daemon.live import REASONS
 from apfsba.figures import Outcomes, Stage
 from apfsba.serving.conversation import Reply
-from apfsba.serving.live import REASONS
 from apfsba.serving.manager_cache import ManagerCache
 from apfsba.storage import dialogues, live, results, trials
 

@@ -21,7 +21,7 @@ from apfsba.corpus.dialogue import (
     parse_json_turns,
     parse_key,
 )
-from apfsba.serving.live import REASONS
+from apfsba.daemon.live import REASONS
 
 _EXAMPLE: dict[str, JsonValue] = {
     "turns": [

@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 
 from apfsba.corpus.dialogue import parse_outcome
 from apfsba.daemon import ingestion
+from apfsba.daemon.live import LiveManager
 from apfsba.errors import InputError
 from apfsba.serving.conversation import Conversation, Keyed, Reply
 from apfsba.serving.http.access import Access
@@ -34,7 +35,6 @@ from apfsba.serving.http.models import (
     Receipt,
     Refusal,
 )
-from apfsba.serving.live import LiveManager
 from apfsba.serving.manager_cache import ManagerCache
 from apfsba.storage.errors import ConflictError, StorageError, UnknownDialogueError, UnknownVersionError
 

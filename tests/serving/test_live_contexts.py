@@ -14,7 +14,7 @@ from served import Server
 from apfsba.api import InputError, Service
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.daemon import ingestion
-from apfsba.serving.live import LiveManager
+from apfsba.daemon.live import LiveManager
 from apfsba.storage import dialogues, models
 from apfsba.storage.database import Database
 

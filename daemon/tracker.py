@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from apfsba.corpus.acts import parse_act
 from apfsba.corpus.meanings import asks, reads_back
-from apfsba.serving.live import Acts, LiveManager, Said
+from apfsba.daemon.live import Acts, LiveManager, Said
 from apfsba.tasks.contract import Ledger
 
 
