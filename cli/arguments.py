@@ -148,3 +148,4 @@ evaluation = bundle(
     ),
 )
 """How a new version is measured, as `options: SessionOptions`."""
+force: Decorator = click.option("--force", is_flag=True, help="go ahead even if a kept test fails")

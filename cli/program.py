@@ -16,6 +16,7 @@ from apfsba.cli.commands import (
     rollout,
     serving,
     task,
+    testing,
     upkeep,
     versions,
 )
@@ -27,7 +28,7 @@ _SECTIONS = {
     "Learn": (learning.learn, learning.daemon),
     "See how things stand": (reports.status, reports.report, reports.evaluate, reports.score),
     "Use the manager": (serving.serve, serving.chat),
-    "Correct the manager": (serving.explain, serving.fix),
+    "Correct the manager": (serving.explain, serving.fix, testing.run_tests, testing.list_tests),
     "Choose a version": (versions.list_versions, versions.rollback, versions.promote, upkeep.tag),
     "Control live traffic": (rollout.trial, rollout.hold, rollout.settings),
     "Look into versions": (inspection.diff, inspection.simulate, inspection.graph, versions.export),

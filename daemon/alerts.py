@@ -88,7 +88,10 @@ def _under_promise(connection: Connection, active: Version, endings: list[Ending
 
 
 def _promise(connection: Connection, version: Version) -> Promise | None:
-    """The figure of a trial that it won, or else its stored figure, or else that of a trial that was cut short."""
+    """The figure of a trial that it won, or else its stored figure, or else that of a trial that was cut short.
+
+    An amended version is held to the promise of the one that it amends.
+    """
     stored = {one.users: one for one in results.of(connection, version.id, "version", policy=version.policy)}
     result = stored.get("test") or stored.get(version.judged_by)
     trial = trials.last_of(connection, version.id)
@@ -97,7 +100,8 @@ def _promise(connection: Connection, version: Version) -> Promise | None:
         if tried.dialogues >= _ENOUGH_ON_TRIAL:
             return Promise(tried.mean(), f"that version {version.id} had on trial", True)
     if result is None:
-        return None
+        amended = versions.chosen(connection, [version.provenance.amends or 0])
+        return _promise(connection, amended[0]) if amended else None
     return Promise(result.figures.tc, f"{result.evidence} for version {version.id}", result.evidence == ESTIMATED)
 
 

@@ -1,13 +1,15 @@
 """What becomes of a session's version: it is promoted, goes on trial, or only becomes head."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from apfsba.corpus.expectations import Case
 from apfsba.daemon import trials
 from apfsba.daemon.promotion import Verdict
-from apfsba.storage import pointers
+from apfsba.storage import kept_tests, pointers
 from apfsba.storage import trials as stored_trials
 from apfsba.storage.pointers import Pointers
 
@@ -19,6 +21,7 @@ class Step(Enum):
     PROMOTE = auto()
     TRY = auto()
     REFUSE = auto()
+    STOP = auto()  # By a kept test. It counts as a refusal, but leaves an open trial alone.
     WAIT = auto()  # Through no fault of its own.
 
 
@@ -28,8 +31,18 @@ class Release(NamedTuple):
     gained: bool = False
 
 
-def decide(connection: Connection, before: Pointers, verdict: Verdict | None) -> Release:
+def decide(connection: Connection, before: Pointers, verdict: Verdict | None, failed: Sequence[Case]) -> Release:
     """Call this in the transaction that stores the version. With no `verdict`, a live trial is to judge it."""
+    release = _on_evidence(connection, before, verdict)
+    if not failed:
+        return release
+    fails = f"it fails {kept_tests.in_words(failed)}"
+    if release.step in (Step.PROMOTE, Step.TRY):
+        return Release(Step.STOP, fails)
+    return release._replace(reason=f"{fails}; {release.reason}")
+
+
+def _on_evidence(connection: Connection, before: Pointers, verdict: Verdict | None) -> Release:
     at = pointers.read(connection)
     trial = stored_trials.current(connection)
     if obstacle := _obstacle(at, trial):
@@ -60,7 +73,7 @@ def _obstacle(at: Pointers, trial: stored_trials.Trial | None) -> str | None:
 def carry_out(connection: Connection, version: int, release: Release) -> None:
     at = pointers.read(connection)
     restarted = at.losses >= RESTART_AFTER
-    losses = 0 if release.step is not Step.REFUSE else 1 if restarted else at.losses + 1
+    losses = 0 if release.step not in (Step.REFUSE, Step.STOP) else 1 if restarted else at.losses + 1
     reason = f"session, restarted from version {at.active} after {at.losses} losses" if restarted else "session"
     pointers.change(connection, reason, head=version, stale=0 if release.gained else at.stale + 1, losses=losses)
     if release.step in (Step.PROMOTE, Step.REFUSE):

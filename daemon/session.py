@@ -11,6 +11,7 @@ from apfsba.automaton.model import Model
 from apfsba.daemon import release, trials
 from apfsba.daemon.assessing import Assessor
 from apfsba.daemon.candidate import Candidate, Measurement, store
+from apfsba.daemon.examining import Examiner
 from apfsba.daemon.measuring import Rival, measure, measure_rival, repeat
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.promotion import Verdict, judge, judge_by_outcomes
@@ -22,7 +23,7 @@ from apfsba.policies.manager import Manager
 from apfsba.policies.names import VALUE
 from apfsba.policies.registry import parse_spec
 from apfsba.progress import Progress, silent
-from apfsba.storage import dialogues, models, pointers, results, sessions, values, versions
+from apfsba.storage import dialogues, kept_tests, models, pointers, results, sessions, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import StorageError
@@ -122,10 +123,15 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     elif not live:
         verdict, rivals = _verdict(candidate, measurement, earlier)
 
+    examiner = Examiner.of_model(parent, candidate.model, measurement.policy)
+    with database.read() as connection:
+        examiner.failed(connection)
+
     progress("storing", 0, 0)
     with database.write() as connection:
         require_unchanged(connection, at)
-        decided = release.decide(connection, at, verdict)
+        failed = examiner.failed(connection)
+        decided = release.decide(connection, at, verdict, failed)
         promoted = decided.step is Step.PROMOTE
         facts = SessionFacts(
             options.seed, options.batch, simulation.dialogues, simulation.merged, promoted, decided.reason
@@ -133,6 +139,7 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         version = store(connection, candidate, measurement, parent, "session", session=facts)
         for rival in rivals:
             results.store(connection, rival.version.id, "comparison", [rival.result])
+        kept_tests.record(connection, version.id, failed)
         release.carry_out(connection, version.id, decided)
         outcome = Outcome(
             version=version.id,

@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from apfsba.evaluation.sequential import SHARES, Comparison, decide
 from apfsba.figures import Outcomes, Stage
 from apfsba.policies.names import name_of
-from apfsba.storage import pointers, trials, versions
+from apfsba.storage import kept_tests, pointers, trials, versions
 from apfsba.storage.trials import Assignment, Trial
 
 _KEYED_OUTCOMES = 5  # That show keyed traffic, if they came within `_KEYED_SECONDS`.
@@ -104,7 +104,7 @@ def review(connection: Connection) -> bool:
     if trial is None:
         return False
     stages = trials.stages(connection, trial)
-    known_winner = trial.outcome == trials.WON and _waits(connection)  # Its keys need not be read again.
+    known_winner = trial.outcome == trials.WON and _waits(connection, trial)  # Its keys need not be read again.
     lost_on, won, share = decide(
         stages,
         trial.version,
@@ -114,7 +114,7 @@ def review(connection: Connection) -> bool:
     )
     if lost_on:
         trials.end(connection, trial, trials.WITHDRAWN, in_words(lost_on))
-    elif won and not _waits(connection):
+    elif won and not _waits(connection, trial):
         trials.end(connection, trial, trials.PROMOTED, in_words(stages))
         pointers.adjust(connection, f"won its trial: {in_words(stages)}", active=trial.version, losses=0)
     elif won and trial.outcome != trials.WON:
@@ -126,10 +126,10 @@ def review(connection: Connection) -> bool:
     return True
 
 
-def _waits(connection: Connection) -> bool:
-    """Whether a winner must wait for a person."""
+def _waits(connection: Connection, trial: Trial) -> bool:
+    """Whether a winner must wait for a person. One that fails a kept test is on trial only by force."""
     at = pointers.read(connection)
-    return at.pinned or at.manual
+    return at.pinned or at.manual or bool(kept_tests.failures(connection, trial.version))
 
 
 def in_words(stages: Sequence[Stage]) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from apfsba.daemon import trials
-from apfsba.storage import amending, dialogues, pointers, versions
+from apfsba.daemon import examining, trials
+from apfsba.daemon.task_audit import missing_signals
+from apfsba.storage import amending, dialogues, kept_tests, pointers, versions
 from apfsba.storage.database import Database
 from apfsba.storage.versions import Name
-from apfsba.tasks.amendments import amended, with_reply
+from apfsba.tasks.amendments import amended, dropped_replies, with_reply
 from apfsba.tasks.task import Task
 
 
@@ -25,6 +26,7 @@ class Amended:
     edges: int
     task: str
     entry: str | None = None  # The fixed reply that was added.
+    stopped: int | None = None  # The version whose trial it ended.
     requeued: int = 0
     waiting: int = 0
     restored: int = 0
@@ -38,13 +40,13 @@ class StoredTask:
     task: str
 
 
-def amend(database: Database, task: Task) -> Amended | None:
+def amend(database: Database, task: Task, *, force: bool = False) -> Amended | None:
     """None if the task changes more than can be amended, or nothing."""
-    return _amend(database, lambda stored: amended(stored, task))
+    return _amend(database, lambda stored: amended(stored, task), force)
 
 
-def add_reply(database: Database, entry: str) -> Amended:
-    result = _amend(database, lambda stored: with_reply(stored, entry), entry)
+def add_reply(database: Database, entry: str, *, force: bool = False) -> Amended:
+    result = _amend(database, lambda stored: with_reply(stored, entry), force, entry)
     assert result
     return result
 
@@ -54,7 +56,9 @@ def stored_task(database: Database, name: Name) -> StoredTask:
         return StoredTask(*versions.task_source(connection, versions.get(connection, name).task))
 
 
-def _amend(database: Database, change: Callable[[Task], Task | None], entry: str | None = None) -> Amended | None:
+def _amend(
+    database: Database, change: Callable[[Task], Task | None], force: bool, entry: str | None = None
+) -> Amended | None:
     """Active and head each get an amended copy, so callers meet nothing else that is new, and learning goes on."""
     with database.write() as connection:
         at = pointers.read(connection)
@@ -64,7 +68,15 @@ def _amend(database: Database, change: Callable[[Task], Task | None], entry: str
             return None
         made = [amending.amend(connection, *pair) for pair in zip(parents, tasks, strict=True)]
         active, head = made[0], made[-1]
-        trials.stop(connection, "the task was amended")
+        warnings = missing_signals(connection, tasks[0])
+        warnings += dropped_replies(versions.task(connection, parents[0].task), tasks[0])
+        for parent, task, version in zip(parents, tasks, made, strict=True):
+            failed = examining.Examiner.of_version(database, parent, task).failed(connection)
+            if version is active and not force:
+                examining.require_none_lost(connection, failed, examining.Examiner.of_version(database, parent))
+            kept_tests.record(connection, version.id, failed)
+            warnings += examining.warnings(version.id, failed)
+        trial = trials.stop(connection, "the task was amended")
         pointers.change(connection, "the task was amended", active=active.id, head=head.id, stale=0)
         waiting = dialogues.count_waiting(connection)
     return Amended(
@@ -78,5 +90,7 @@ def _amend(database: Database, change: Callable[[Task], Task | None], entry: str
         edges=active.edges,
         task=tasks[0].name,
         entry=entry,
+        stopped=trial.version if trial else None,
         waiting=waiting,
+        warnings=tuple(warnings),
     )

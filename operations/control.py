@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from apfsba.daemon import alerts, trials
+from apfsba.daemon import alerts, examining, trials
 from apfsba.daemon.alerts import Alert
 from apfsba.daemon.options import PATIENCE
 from apfsba.operations.rollout import OnTrial, on_trial
 from apfsba.records import named
-from apfsba.storage import census, dialogues, pointers, rows, sessions, values, versions
+from apfsba.storage import census, dialogues, kept_tests, pointers, rows, sessions, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.sessions import Session
 
@@ -20,6 +20,7 @@ class Moved:
     pinned: bool
     previous: int  # The version that was active.
     set_aside: int
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Status:
     manual: bool  # Whether only a person promotes.
     trial: OnTrial | None
     alerts: list[Alert]
+    failed_tests: list[kept_tests.Failure]  # Of active, head and the version on trial.
     policy: str
     task: str
     waiting: int
@@ -54,20 +56,32 @@ class Status:
     moves: list[pointers.Move]
 
 
-def move(database: Database, name: int | str, *, rollback: bool) -> Moved:
-    """Move both pointers to a version, which ends any trial. After a rollback, active stays there until a promote."""
+def move(database: Database, name: int | str, *, rollback: bool, force: bool = False) -> Moved:
+    """Move both pointers to a version, which ends any trial. After a rollback, active stays there until a promote.
+
+    Kept tests stop neither a rollback, nor a promote that is forced or that serves nothing new.
+    """
     with database.read() as connection:
         target = versions.get(connection, name)
         rows.require_sound(connection, target)
+        examiner = examining.Examiner.of_version(database, target)
+        is_tested = not (rollback or force or target.id == pointers.read(connection).active)
+        if is_tested:
+            examiner.failed(connection)
     with database.write() as connection:
         before = pointers.read(connection)
         number = versions.get(connection, target.id).id  # It may have been pruned.
+        if is_tested:
+            examining.require_passed(number, examiner.failed(connection))
         reason = "rollback" if rollback else "promote"
         trial = trials.stop(connection, f"by a {reason} of version {number}")
         tried = trial.version if trial else None
         dialogues.move_to(connection, number, reason, pinned=rollback, tried=tried)
         aside = 0 if number in (before.active, tried) else census.counts(connection)["set aside"]
-    return Moved(head=number, active=number, pinned=rollback, previous=before.active, set_aside=aside)
+    warnings = [] if is_tested else examining.noted(database, target)
+    return Moved(
+        head=number, active=number, pinned=rollback, previous=before.active, set_aside=aside, warnings=warnings
+    )
 
 
 def list_dialogues(database: Database, state: str | None, import_id: int | None, last: int) -> DialogueListing:
@@ -99,6 +113,7 @@ def status(database: Database) -> Status:
     with database.read() as connection:
         at = pointers.read(connection)
         active = versions.get(connection, at.active)
+        trial = on_trial(connection)
         return Status(
             running=database.is_locked("daemon"),
             idle=at.stale >= PATIENCE,
@@ -106,8 +121,9 @@ def status(database: Database) -> Status:
             active=at.active,
             pinned=at.pinned,
             manual=at.manual,
-            trial=on_trial(connection),
+            trial=trial,
             alerts=alerts.current(connection),
+            failed_tests=kept_tests.failures(connection, at.active, at.head, trial.version if trial else at.head),
             policy=active.policy,
             task=versions.task_names(connection)[active.task],
             waiting=dialogues.count_waiting(connection),

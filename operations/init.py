@@ -14,6 +14,7 @@ from apfsba.daemon.candidate import store
 from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.taking import take
+from apfsba.daemon.task_audit import missing_signals
 from apfsba.errors import InputError
 from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
@@ -77,6 +78,8 @@ def init(
             derived = task.success_in_words()
         candidate = take(connection, Model.empty(settings, Space(task)), stored, None)
         for warning in idle_tests(task, candidate.model.space.alphabet.spoken(USER)):
+            warn(warning)
+        for warning in missing_signals(connection, task):
             warn(warning)
         if not any(one.merged for one in candidate.taken):
             raise InputError(

@@ -13,22 +13,25 @@ from sqlalchemy import Connection
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.expectations import Case
 from apfsba.corpus.roles import unfed
-from apfsba.daemon import trials
+from apfsba.daemon import examining, trials
 from apfsba.daemon.candidate import store
 from apfsba.daemon.measuring import measure
 from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.rule_findings import rule_warnings
 from apfsba.daemon.session import require_unchanged, sole_learner
 from apfsba.daemon.taking import take
+from apfsba.daemon.task_audit import missing_signals
 from apfsba.errors import InputError
 from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
 from apfsba.records import FLAT
-from apfsba.storage import dialogues, erasure, pointers, pruning, values, versions
+from apfsba.storage import dialogues, erasure, kept_tests, pointers, pruning, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.intake import Intake
 from apfsba.storage.pointers import Pointers
+from apfsba.tasks.amendments import dropped_replies
 from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
 
@@ -74,6 +77,7 @@ class _Plan(NamedTuple):
     activates: bool
     task: Task | None  # By default, that of `source`.
     change: Change | None
+    is_tested: bool = False  # Whether a kept test may stop it.
 
     @property
     def source(self) -> int:
@@ -100,7 +104,7 @@ def forget(
             at = pointers.read(connection)
             holders = erasure.holders(connection, numbers)
         plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))
-        made, _ = _remake(database, plan, options, progress)
+        made, *_ = _remake(database, plan, options, progress)
         progress("clearing the file", 0, 0)
         return Forgotten(made, len(numbers), holders, database.compact())
 
@@ -112,6 +116,7 @@ def rebuild(
     options: SessionOptions = _DEFAULTS,
     *,
     allow_missing: bool = False,
+    force: bool = False,
     warn: Callable[[str], None] = lambda _: None,
     progress: Progress = silent,
 ) -> Rebuilt:
@@ -119,7 +124,8 @@ def rebuild(
     with sole_learner(database, progress):
         with database.read() as connection:
             at = pointers.read(connection)
-            plan = _Plan("rebuild", at, not at.pinned, task, None)
+            plan = _Plan("rebuild", at, not at.pinned, task, None, is_tested=not force)
+            earlier = versions.task(connection, versions.get(connection, plan.source).task)
             lacking = {one.name: one for one in values.lacking(connection, task.keep_values)}
             counted = set(connection.scalars(dialogues.takes_of(plan.source)))
         intake = Intake(
@@ -129,11 +135,12 @@ def rebuild(
         if missing and not allow_missing:
             raise InputError(_ask_for(missing))
         plan = plan._replace(change=intake.restore if intake.reduced else None)
-        made, space = _remake(database, plan, options, progress)
-    user_acts = space.alphabet.spoken(USER)
-    for warning in idle_patterns(task, space.alphabet.spoken(SYSTEM), user_acts) + idle_tests(task, user_acts):
+        made, completed, idle = _remake(database, plan, options, progress)
+    with database.read() as connection:
+        warnings = missing_signals(connection, task) + dropped_replies(earlier, completed)
+    for warning in idle + warnings:
         warn(warning)
-    derived = space.task.success_in_words() if task.is_outline else None
+    derived = completed.success_in_words() if task.is_outline else None
     return Rebuilt(made, task.name, len(intake.reduced), len(missing), derived)
 
 
@@ -147,8 +154,13 @@ def _ask_for(missing: list[values.Lacking]) -> str:
     return "\n  ".join([opening, *listed, *more]) + "\n" + advice
 
 
-def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: Progress) -> tuple[Remade, Space]:
-    """Build and measure a version as a change to the dialogues would leave them. Then store both at once."""
+def _remake(
+    database: Database, plan: _Plan, options: SessionOptions, progress: Progress
+) -> tuple[Remade, Task, list[str]]:
+    """Build and measure a version as a change to the dialogues would leave them. Then store both at once.
+
+    With it come its whole task, and warnings about the parts of that which no dialogue meets.
+    """
     at, change = plan.at, plan.change
     progress("reading", 0, 0)
     with database.dry_run() if change else database.read() as connection:
@@ -168,13 +180,27 @@ def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: 
         raise InputError("no stored dialogue passes this task, so nothing was changed; `apfsba task check` shows why")
     held = source.policy if at.pinned and plan.activates and not options.policies else None
     measurement = measure(candidate, options.policies or source.policies, options.evaluation, progress, serve=held)
+    alphabet = candidate.model.space.alphabet
+    idle = idle_patterns(task, alphabet.spoken(SYSTEM), alphabet.spoken(USER)) + idle_tests(task, alphabet.spoken(USER))
+    examiner = examining.Examiner.of_model(source, candidate.model, measurement.policy)
+    before = examining.Examiner.of_version(database, source)
+
+    def failed_tests(connection: Connection) -> list[Case]:
+        failed = examiner.failed(connection) if plan.is_tested else []
+        examining.require_none_lost(connection, failed, before)
+        return failed
+
+    with database.read() as connection:
+        failed_tests(connection)
     progress("storing", 0, 0)
     with database.write(foreign_keys=False) as connection:
         require_unchanged(connection, at)
+        failed = failed_tests(connection)
         trials.stop(connection, f"by a {plan.kind}")
         if change:
             change(connection)
         version = store(connection, candidate, measurement, source, plan.kind)
+        kept_tests.record(connection, version.id, failed)
         unserved = dialogues.beyond(connection, at.head, source.id)
         dialogues.set_waiting(connection, unserved, True)
         moved = {"head": version.id} | ({"active": version.id} if plan.activates else {})
@@ -182,6 +208,7 @@ def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: 
         if change:
             pruning.sweep(connection)
         waiting = dialogues.count_waiting(connection)
+    untested = [] if plan.is_tested else examining.noted(database, version)
     made = Remade(
         version=version.id,
         previous=at.active,
@@ -192,6 +219,6 @@ def _remake(database: Database, plan: _Plan, options: SessionOptions, progress: 
         edges=version.edges,
         requeued=len(unserved),
         waiting=waiting,
-        warnings=rule_warnings(candidate.rule),
+        warnings=rule_warnings(candidate.rule) + examining.warnings(version.id, failed) + untested,
     )
-    return made, candidate.model.space
+    return made, task, idle

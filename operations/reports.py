@@ -14,7 +14,7 @@ from apfsba.figures import LIVE, Failures, Figures, Outcomes, RealFigures, Resul
 from apfsba.operations.real_success import RealSuccess, real_success
 from apfsba.policies.names import BASELINE, FROM_LOGS_ALONE, VALUE, name_of
 from apfsba.records import FLAT, HIDDEN, named
-from apfsba.storage import live, pointers, results, versions
+from apfsba.storage import kept_tests, live, pointers, results, versions
 from apfsba.storage.database import Database
 from apfsba.storage.provenance import Provenance
 from apfsba.storage.versions import Name, Version
@@ -69,6 +69,8 @@ class Report:
     history: list[Summary[Result]]
     real: RealSuccess
     alerts: list[Alert]  # About the active version.
+    amends: int | None  # If it is an amendment and so has no figures, the version whose counts it has.
+    failed_tests: list[kept_tests.Failure]  # Of this version, and of head if this one is active.
     baseline: str = field(metadata=HIDDEN)  # The policy whose results in `history` show what learning alone did.
     from_logs_alone: bool = field(metadata=HIDDEN)  # Whether simulation leaves the served policy as it is.
     from_outcomes: bool = field(metadata=HIDDEN)  # Whether real outcomes taught it.
@@ -81,7 +83,7 @@ def report(database: Database, name: Name = None, last: int = 12) -> Report:
         version = versions.get(connection, name)
         latest = [row.version for row in versions.listing(connection, last)]
         serving = live.serving_versions(connection, last)
-        listed = [version.root, at.active, at.head, *latest, *serving]
+        listed = [version.root, version.provenance.amends or version.id, at.active, at.head, *latest, *serving]
         shown = versions.chosen(connection, listed)
         served = {number: live.totals(connection, live.Source.version(number)) for number in {version.id, *listed}}
         tasks = versions.task_names(connection)
@@ -118,6 +120,8 @@ def report(database: Database, name: Name = None, last: int = 12) -> Report:
             history=[summary(one, _curve(connection, one)) for one in shown],
             real=real_success(connection, version, served, last),
             alerts=alerts.current(connection),
+            amends=version.provenance.amends,
+            failed_tests=kept_tests.failures(connection, version.id, at.head if version.id == at.active else 0),
             baseline=BASELINE,
             from_logs_alone=name_of(version.policy) in FROM_LOGS_ALONE,
             from_outcomes=name_of(version.policy) == VALUE,

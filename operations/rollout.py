@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from apfsba.daemon import trials
+from apfsba.daemon import examining, trials
 from apfsba.errors import InputError
 from apfsba.figures import Stage
 from apfsba.records import HIDDEN
-from apfsba.storage import pointers, rows, versions
+from apfsba.storage import kept_tests, pointers, rows, versions
 from apfsba.storage import trials as stored_trials
 from apfsba.storage.database import Database
 
@@ -51,15 +51,21 @@ def show(database: Database) -> Rollout:
         return _rollout(connection)
 
 
-def start_trial(database: Database, name: int | str, share: float | None = None) -> Rollout:
+def start_trial(database: Database, name: int | str, share: float | None = None, *, force: bool = False) -> Rollout:
     """Try a version in place of any other. If it is on trial already, it keeps its evidence, unless its share falls."""
     with database.read() as connection:
         target = versions.get(connection, name)
         rows.require_sound(connection, target)
+        examiner = examining.Examiner.of_version(database, target)
+        examiner.failed(connection)
     with database.write() as connection:
         number = versions.get(connection, target.id).id  # It may have been pruned.
         if number == pointers.read(connection).active:
             raise InputError(f"version {number} is active, so there is nothing to try it against; name another")
+        failed = examiner.failed(connection)
+        if not force:
+            examining.require_passed(number, failed)
+        kept_tests.record(connection, number, failed)
         trial = stored_trials.current(connection)
         if trial and trial.version == number and (share or trial.share) >= trial.share:
             kept = share or trial.share

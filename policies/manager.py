@@ -90,6 +90,8 @@ class Manager:
         scores = self._ranked(states, supported)
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY.value
+        if self._fallback and self.model.space.task.guards:
+            reasons[self._all_guarded(at, scores)] = Reason.NOTHING_ALLOWED.value
         self._mark_lost(reasons, states, past)
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
         fixed = self._fixed.first(states, contexts) if self._fixed else None
@@ -122,6 +124,24 @@ class Manager:
         if self.ledgers and at.ledgers is not None:
             options = options.where(self.ledgers.permit(at.ledgers, options, contexts))
         return options if listed else self._listed(at, options)
+
+    def _all_guarded(self, at: Standing, scores: Options) -> Ints:
+        """The states where silence or the ending is left only because the guards forbid every logged reply."""
+        todo = np.unique(scores.owner[scores.symbol <= SILENCE[SYSTEM]])
+        for symbol in self._spoken:
+            if not todo.size:
+                break
+            free = self.allowed(at._replace(ledgers=None), _everywhere(symbol, todo), listed=True)
+            todo = np.setdiff1d(todo, free.owner)
+        return todo if self._spoken else todo[:0]
+
+    @cached_property
+    def _spoken(self) -> list[int]:
+        """The logged replies with acts that a policy may choose, apart from the fallback."""
+        space = self.model.space
+        states, symbols = space.ends(self.model.manager.edges())
+        own = symbols[space.chosen(states, symbols) & (symbols > SILENCE[SYSTEM]) & (symbols != self._fallback_symbol)]
+        return list(map(int, np.unique(own)))
 
     def _listed(self, at: Standing, options: Options) -> Options:
         if at.contexts is None or all(context.allowed is None for context in at.contexts):

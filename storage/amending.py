@@ -28,6 +28,6 @@ def amend(connection: Connection, parent: Version, task: Task) -> Version:
         states=parent.states,
         edges=parent.edges,
         simulated=parent.simulated,
-        provenance=replace(parent.provenance, session=None, taken=0),
+        provenance=replace(parent.provenance, session=None, taken=0, amends=parent.provenance.amends or parent.id),
         users=parent.users,
     )

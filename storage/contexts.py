@@ -6,7 +6,7 @@ turns. Rows share no names, so nothing of a dialogue outlives its row.
 
 import json
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sqlalchemy import Connection, select
 
@@ -53,6 +53,12 @@ def read(connection: Connection, numbers: Sequence[int]) -> dict[int, bytes]:
     if connection.scalar(select(contexts.c.dialogue).limit(1)) is None:
         return {}
     return dict(connection.execute(select(contexts).where(among(contexts.c.dialogue, numbers))).all())
+
+
+def signal_names(connection: Connection, latest: int) -> Iterator[set[str]]:
+    """Of each of the latest dialogues that have contexts."""
+    for content, turns in connection.exec_driver_sql(f"{_WITH_TURNS} ORDER BY dialogue DESC LIMIT ?", (latest,)).all():
+        yield {name for context in unpack(content, turns) for name in context.signals}
 
 
 def count_unreadable(connection: Connection) -> int:

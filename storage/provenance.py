@@ -91,6 +91,7 @@ class Provenance:
     split_given: bool = False  # Whether `init` was given a split.
     labels: int = 0  # Stands for the labels of its line when it was made.
     outcomes: OutcomeFindings | None = None  # None unless its dialogues have labels of both kinds.
+    amends: int | None = None  # If it is an amendment, the measured version whose counts it has.
 
     @staticmethod
     def from_stored(stored: Any) -> "Provenance":
@@ -110,13 +111,14 @@ class Provenance:
             split_given=stored.get("split_given", False),
             labels=stored.get("labels", 0),
             outcomes=OutcomeFindings(**stored["outcomes"]) if "outcomes" in stored else None,
+            amends=stored.get("amends"),
         )
 
     def to_stored(self, kind: str) -> dict[str, object]:
         """As a version of this kind stores it, which is also how `report --json` prints it."""
         stored = as_dict(self)
         del stored["split_given"]
-        for key in ("labels", "outcomes"):
+        for key in ("labels", "outcomes", "amends"):
             if not stored[key]:
                 del stored[key]
         if self.rule is None:

@@ -13,6 +13,7 @@ _FOLD_COUNTS = (
     "INSERT OR IGNORE INTO counts SELECT ?, model, state, symbol, real, simulated FROM counts WHERE version = ?"
 )
 _FOLD_TAKES = "INSERT INTO takes SELECT ?, dialogue, merged FROM takes WHERE version = ?"
+_OWNED = ("counts", "takes", "results", "test_failures")
 _SWEEP = (
     "fits WHERE id NOT IN (SELECT fit FROM versions)",
     "tasks WHERE id NOT IN (SELECT task FROM versions)",
@@ -35,6 +36,8 @@ def plan(connection: Connection, latest: int = 0) -> Plan:
     at, roots = pointers.read(connection), dict(connection.execute(select(table.c.id, table.c.root)).all())
     numbers = sorted(roots)
     reasons = [(at.active, "active"), (at.head, "head")]
+    if measured := versions.get(connection, at.active).provenance.amends:
+        reasons.append((measured, "amended"))  # Its figures stand for the active one's.
     if trial := trials.current(connection):
         reasons.append((trial.version, "on trial"))
     reasons += [(number, f"tag {name}") for number, names in tags.by_version(connection).items() for name in names]
@@ -59,7 +62,7 @@ def carry_out(connection: Connection, plan: Plan) -> None:
             _fold(connection, versions.get(connection, number), gone, whole)
             connection.exec_driver_sql("UPDATE versions SET parent = ? WHERE id = ?", (parents[gone[-1]], number))
             to_check.add(number)
-    for where in ("counts WHERE version", "takes WHERE version", "results WHERE version", "versions WHERE id"):
+    for where in (*(f"{name} WHERE version" for name in _OWNED), "versions WHERE id"):
         connection.exec_driver_sql(
             f"DELETE FROM {where} IN (SELECT value FROM json_each(?))", (json.dumps(plan.removed),)
         )

@@ -257,6 +257,24 @@ tallies = Table(  # Running sums over the labelled assignments, so that a review
     _required("successful_turns"),
 )
 
+tests = Table(
+    "tests",
+    metadata,
+    _id(),
+    _required("created", Text, default=now),
+    _required("name", Text),
+    _required("content", Text),  # A dialogue as JSON, with stand-ins for its values.
+    _required("first"),  # The turns before this one are only history.
+    sqlite_autoincrement=True,
+)
+
+test_failures = Table(  # Those that were found when a version was made, served or tried.
+    "test_failures",
+    metadata,
+    _link("version", "versions", "CASCADE", primary_key=True),
+    _link("test", "tests", "CASCADE", primary_key=True),
+)
+
 moves = Table(
     "moves",
     metadata,

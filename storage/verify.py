@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection, func, select
 
-from apfsba.storage import contexts, dialogues, models, names, pointers, schema, trials, versions
+from apfsba.storage import contexts, dialogues, kept_tests, models, names, pointers, schema, trials, versions
 from apfsba.storage.errors import StorageError
 
 # A read-only connection ignores CHECK constraints, even in `integrity_check`.
@@ -46,6 +46,7 @@ def _row_faults(connection: Connection) -> Iterator[str]:
     if altered := contexts.count_unreadable(connection):
         yield f"dialogues whose signals, allowed acts and probabilities cannot be read: {altered:,}"
     yield from trials.faults(connection)
+    yield from kept_tests.faults(connection)
     line = dialogues.takes_of(pointers.read(connection).head).subquery()
     if twice := connection.scalar(select(func.count(line.c.dialogue) - func.count(line.c.dialogue.distinct()))):
         yield f"dialogues that head counts more than once: {twice:,}"

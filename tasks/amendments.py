@@ -12,7 +12,7 @@ from apfsba.corpus.acts import Symbol, parse_act
 from apfsba.errors import InputError
 from apfsba.tasks.drafting.writing import plain_toml
 from apfsba.tasks.file import parse_task
-from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.signal_tests import is_marker, written
 from apfsba.tasks.task import SILENCE, Task, Terms
 
 _TABLES = ("reply", "guard", "fallback", "contract")
@@ -48,17 +48,40 @@ def _completed(stored: Task, outline: Task) -> Task | None:
 
 
 def reply_entry(
-    system: Symbol, user: Symbol, attributes: Sequence[str], say: Sequence[str], turns: Mapping[str, int]
+    system: Symbol,
+    user: Symbol,
+    attributes: Sequence[str],
+    say: Sequence[str],
+    turns: Mapping[str, int],
+    when: Sequence[str] = (),
 ) -> str:
-    """A `[[reply]]` for one decision. It names each speaker's rarest act, given the logged `turns` of each act."""
+    """A `[[reply]]` for one decision. It names each speaker's rarest act, given the logged `turns` of each act.
+
+    It has the tests of the user's markers too, and those of `when`.
+    """
 
     def rarest(acts: Symbol) -> list[str]:
         spoken = [act for act in acts if not is_marker(act)]
         return [min(spoken, key=lambda act: turns.get(act, 0), default=SILENCE)]
 
-    entry = {"system": rarest(system), "user": rarest(user), "if": list(attributes)}
+    tests = [*(written(act) for act in user if is_marker(act)), *when]
+    entry = {"system": rarest(system), "user": rarest(user), "if": list(attributes), "when": tests}
     kept = {key: texts for key, texts in entry.items() if texts}
     return plain_toml("", {"reply": [kept | {"say": [str(parse_act(act)) for act in say]}]})
+
+
+def dropped_replies(before: Task, after: Task) -> list[str]:
+    """A warning, since a file lacks what `fix` has added to the stored task unless someone copied it there."""
+
+    def occasions(task: Task) -> set[object]:
+        return {
+            (one.system, one.user, *(tuple(task.names(part)) for part in one.condition), one.when)
+            for one in task.replies
+        }
+
+    dropped = len(occasions(before) - occasions(after))
+    advice = "`apfsba task show --version N` prints an earlier version's"
+    return [f"this task lacks {dropped:,} of the fixed replies that the last one had; {advice}"] if dropped else []
 
 
 def with_reply(task: Task, entry: str) -> Task:
@@ -66,5 +89,10 @@ def with_reply(task: Task, entry: str) -> Task:
     document = tomlkit.parse(task.source)
     if "reply" not in document:
         return parse_task(f"{task.source.rstrip()}\n\n{entry}", f"{task.name}.toml")
-    document["reply"].insert(0, tomlkit.parse(entry)["reply"][0])
+    (new,) = tomllib.loads(entry)["reply"]
+    replies = document["reply"]
+    for place, old in reversed(list(enumerate(replies.unwrap()))):
+        if old | {"say": new["say"]} == new:  # It could never be reached again.
+            del replies[place]
+    replies.insert(0, new)
     return parse_task(tomlkit.dumps(document), f"{task.name}.toml")

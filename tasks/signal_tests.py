@@ -42,6 +42,11 @@ def is_marker(act: str) -> bool:
     return act.startswith(_PREFIX)
 
 
+def written(marker: str) -> str:
+    """The test that a marker stands for."""
+    return marker.removeprefix(_PREFIX).replace("[", "(").replace("]", ")")
+
+
 def parse_test(text: str) -> SignalTest:
     """All ways to write one test give the same marker. It has square brackets, so that it is an act with no slot."""
     found = _TEST.fullmatch(text.casefold())

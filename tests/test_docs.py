@@ -72,6 +72,7 @@ def test_every_page_with_commands_is_run_here():
         "reliability.md",
         "outcomes.md",
         "trials.md",
+        "corrections.md",
     }
 
 
@@ -90,6 +91,12 @@ def test_learning_from_outcomes():
 def test_going_live():
     assert "The trial of version 2 has ended" in run_page("docs/trials.md")
     exec(blocks("docs/trials.md", "python")[0], {})
+
+
+def test_correcting_a_reply():
+    printed = run_page("docs/corrections.md")
+    assert "Kept 1 test" in printed
+    assert printed.count("passes 1 of 1 test") == 2
 
 
 def test_serving(db, capsys):

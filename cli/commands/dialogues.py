@@ -95,9 +95,10 @@ def forget(ids: tuple[str, ...], imports: tuple[int, ...], options: SessionOptio
 @command()
 @files.task
 @click.option("--allow-missing", is_flag=True, help="count dialogues without the values they lack")
+@arguments.force
 @arguments.evaluation
 @files.logs(required=False)
-def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs) -> None:
+def rebuild(task: str, allow_missing: bool, force: bool, options: SessionOptions, logs: Logs) -> None:
     """Serve a version made from the stored dialogues under a changed task.
 
     If only replies, guards, the fallback or the contract changed, all that was learned is kept and served at once.
@@ -110,7 +111,7 @@ def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs)
 
     database = arguments.open_database()
     loaded = load_task(task)
-    if not (logs.files or options.policies) and (amended := amend(database, loaded)):
+    if not (logs.files or options.policies) and (amended := amend(database, loaded, force=force)):
         show(amended, changes.amend)
         return
 
@@ -124,6 +125,7 @@ def rebuild(task: str, allow_missing: bool, options: SessionOptions, logs: Logs)
             logs.read(progress) if logs.files else (),
             options,
             allow_missing=allow_missing,
+            force=force,
             warn=lambda text: note(f"warning: {text}"),
             progress=progress,
         )

@@ -12,7 +12,8 @@ from apfsba.cli.parser import command
 @click.argument("version", metavar="[N]", required=False, help="a version's number or tag")
 @click.option("--share", type=Share(), help="of keyed conversations, like 0.2 or 20% (default: it grows from 10%)")
 @click.option("--stop", is_flag=True, help="end the trial, and leave active as it is")
-def trial(version: str | None, share: float | None, stop: bool) -> None:
+@arguments.force
+def trial(version: str | None, share: float | None, stop: bool, force: bool) -> None:
     """Try a version on a share of the keyed conversations.
 
     Their outcomes promote or withdraw it. While active is held, one that wins waits for a promote. With no version,
@@ -27,7 +28,7 @@ def trial(version: str | None, share: float | None, stop: bool) -> None:
         raise click.UsageError("--share needs a version, and must be above 0")
     database = arguments.open_database()
     if version:
-        result = rollout.start_trial(database, version, share)
+        result = rollout.start_trial(database, version, share, force=force)
     else:
         result = rollout.stop_trial(database) if stop else rollout.show(database)
     show(result, views.trial)

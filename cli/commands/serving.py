@@ -12,7 +12,7 @@ import click
 from apfsba import limits
 from apfsba.cli import arguments
 from apfsba.cli.arguments import Whole
-from apfsba.cli.output import log_to_stderr, show, wants_json
+from apfsba.cli.output import log_to_stderr, note, show, wants_json
 from apfsba.cli.parser import PATH, command
 from apfsba.errors import InputError, excerpt
 
@@ -118,39 +118,45 @@ def explain(
 @_turns
 @_file
 @click.option("--say", required=True, metavar="ACTS", help='the right reply, such as "apologise, request(day)"')
-def fix(turns: tuple[str, ...], file: str | None, say: str) -> None:
+@click.option("--when", multiple=True, metavar="TEST", help='only while this holds, such as "confidence < 0.5"')
+@arguments.force
+def fix(turns: tuple[str, ...], file: str | None, say: str, when: tuple[str, ...], force: bool) -> None:
     """Fix what the manager says after these turns, at once and for later versions too.
 
     It adds a [[reply]] to the stored task. Give the turns as for `explain`.
     """
     from apfsba.api import Service
     from apfsba.cli.views import changes
+    from apfsba.corpus.context import bare_act
     from apfsba.corpus.readers import cells
     from apfsba.operations.amendment import add_reply
     from apfsba.tasks.amendments import reply_entry
+    from apfsba.tasks.signal_tests import parse_test
 
     conversation = Service(arguments.database_path()).start(_record_in(file)["turns"] if file else [])
     _play(conversation, turns)
     grounds = conversation.explanation().grounds
     state = grounds.state
-    entry = reply_entry(state.system, state.user, state.attributes, cells.turn("system", say).acts, grounds.turns)
-    show(add_reply(arguments.open_database(), entry), changes.amend)
+    for test in when:
+        if not parse_test(test).holds(grounds.signals):
+            raise InputError(
+                f'{excerpt(test)} does not hold here; add the signal, as in "user: affirm @ confidence=0.4"'
+            )
+    acts = cells.turn("system", say).acts
+    entry = reply_entry(state.system, state.user, state.attributes, acts, grounds.turns, when)
+    show(add_reply(arguments.open_database(), entry, force=force), changes.amend)
+    known = set(map(bare_act, conversation.known_acts("system")))
+    for act in (act for act in acts if bare_act(act) not in known):
+        note(f"warning: no log holds {excerpt(act)}, so check that your application can carry it out")
 
 
 def _play(conversation: "Conversation", turns: tuple[str, ...]) -> None:
-    from apfsba.corpus import context_fields
+    from apfsba.cli import typed
     from apfsba.corpus.dialogue import USER
-    from apfsba.corpus.readers import cells, context_cells
 
-    for text in turns:
-        speaker, colon, acts = text.partition(":")
-        if not colon:
-            raise InputError(f'{excerpt(text)} names no speaker; write a turn like "user: affirm" or "system: welcome"')
-        acts, signals = context_cells.split_signals(acts)
-        turn = cells.turn(speaker, acts)
-        given = context_fields.of_turn(turn.speaker == USER, {"signals": signals})
+    for turn in map(typed.turn, turns):
         if turn.speaker == USER:
-            conversation.hear(turn.acts, signals=given.signals)
+            conversation.hear(turn.acts, signals=turn.context.signals)
         else:
             conversation.say(turn.acts)
 

@@ -33,16 +33,17 @@ def rollback(version: str) -> None:
 
 @command()
 @_version
-def promote(version: str) -> None:
+@arguments.force
+def promote(version: str, force: bool) -> None:
     """Serve a version, and let later ones replace it if they do as well."""
-    _move(version, rollback=False)
+    _move(version, rollback=False, force=force)
 
 
-def _move(version: str, *, rollback: bool) -> None:
+def _move(version: str, *, rollback: bool, force: bool = False) -> None:
     from apfsba.cli.views import changes
     from apfsba.operations import control
 
-    show(control.move(arguments.open_database(), version, rollback=rollback), changes.move)
+    show(control.move(arguments.open_database(), version, rollback=rollback, force=force), changes.move)
 
 
 @command()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from apfsba.cli.views.parts import View, count, derivation, entry, line
+from apfsba.cli.views.parts import View, count, derivation, entry, line, warnings
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
     from apfsba.daemon.ingestion import Ingested
@@ -65,6 +65,7 @@ def move(result: Moved) -> View:
         yield line(
             f"{count(result.set_aside, 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."
         )
+    yield from warnings(result.warnings)
 
 
 def amend(result: Amended) -> View:
@@ -74,6 +75,9 @@ def amend(result: Amended) -> View:
     yield line(f"Version {result.active} is now active. It is version {result.previous} under the amended task.")
     if result.head != result.active:
         yield line(f"Learning goes on from version {result.head}, which is amended likewise.")
-    yield line("All that was learned is kept, and the next session measures it.", "dim")
+    if result.stopped:
+        yield line(f"The trial of version {result.stopped} has ended, since that version lacks the amendment.")
+    yield from warnings(result.warnings)
+    yield line("All that was learned is kept. The amended version is not measured yet.", "dim")
     if result.entry:
         yield line("Add the entry to your task file too, or get the whole task with `apfsba task show`.", "dim")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from apfsba.cli.views.parts import NONE, View, add_row, count, derivation, heading, line, moment, table
+from apfsba.cli.views.parts import NONE, View, add_row, count, derivation, heading, line, moment, table, warnings
 from apfsba.cli.views.upkeep import not_compacted, numbers
 
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
@@ -68,8 +68,7 @@ def _made(result: Remade) -> View:
         yield line(f"Queued {count(result.requeued, 'dialogue')} again, which no active version had taken.")
     if result.waiting:
         yield line(f"Left {count(result.waiting, 'dialogue')} waiting for the next session.")
-    for warning in result.warnings:
-        yield line(f"Warning: {warning}.", "yellow")
+    yield from warnings(result.warnings)
 
 
 def forget(result: Forgotten) -> View:

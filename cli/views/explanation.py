@@ -19,7 +19,8 @@ REASONS = {
 
 def with_entry(result: Explanation) -> View:
     yield from decision(result)
-    yield heading("To fix another reply here, run `apfsba fix` with these turns and --say, or add this to the task")
+    yield heading("To fix another reply here, run `apfsba fix` with these turns and --say")
+    yield line("Or put this entry in the task, ahead of any other replies, with the right acts in `say`:", "dim")
     yield from entry(result.grounds.entry)
 
 

@@ -76,3 +76,8 @@ def derivation(rule: str | None) -> View:
 def entry(toml: str) -> View:
     """Lines to copy, which must not be wrapped."""
     yield Text("\n".join(map(plain, toml.strip().split("\n"))), no_wrap=True, overflow="ignore")
+
+
+def warnings(texts: Iterable[str]) -> View:
+    for text in texts:
+        yield line(f"Warning: {text}.", "yellow")

@@ -26,6 +26,7 @@ from apfsba.cli.views.parts import (
     table,
     with_intervals,
 )
+from apfsba.cli.views.testing import stopped
 from apfsba.figures import ESTIMATED, LIVE, SIMULATED, Failures, Headline, RealFigures, Result
 from apfsba.operations.reports import ComparedResult, ParentFigures, Report, Summary
 from apfsba.policies.names import name_of
@@ -62,6 +63,14 @@ def _all_logged(report: Report) -> Text:
 
 def _live(report: Report) -> View:
     yield from real_success.sentence(report.real, report.summary.version)
+    if report.amends:
+        yield line(
+            f"Version {report.summary.version} is an amendment of version {report.amends}, and is not measured yet; "
+            f"`apfsba evaluate` simulates it. Earlier figures and live dialogues stay under version {report.amends}, "
+            "and alerts still go by what that one promised.",
+            "yellow",
+        )
+    yield from stopped(report.failed_tests)
     yield from alerts(report.alerts)
     yield from real_success.figures(report.real)
     yield line("")
@@ -91,7 +100,7 @@ def history(report: Report) -> View:
         for name in groups:
             found = _find(row.results, row.policy, name)
             tc, adl = _pair(found.figures if found else None)
-            changed = _basis(row, name) != _basis(before, name)
+            changed = found is not None and _basis(row, name) != _basis(before, name)
             estimated = found is not None and found.evidence == ESTIMATED
             cells += ["*" * changed + "≈" * estimated + tc, adl]
             marked |= changed
@@ -104,7 +113,9 @@ def history(report: Report) -> View:
     if marked:
         yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
     for before, row in pairwise(rows):
-        if before.task_id != row.task_id:
+        if row.kind == "amend":
+            yield line(f"Version {row.version} is an amendment, and was not measured.", "dim")
+        elif before.task_id != row.task_id:
             yield line(f"Version {row.version} has another task than version {before.version}.", "yellow")
     if not report.from_outcomes:
         yield from _curves(rows, groups, report.baseline)

@@ -6,6 +6,7 @@ from apfsba.cli.output import plain
 from apfsba.cli.views.alerts import alerts
 from apfsba.cli.views.parts import NONE, View, add_row, count, heading, line, moment, table
 from apfsba.cli.views.rollout import summary
+from apfsba.cli.views.testing import stopped
 from apfsba.operations.control import Status
 from apfsba.storage.versions import Listed
 
@@ -23,6 +24,7 @@ def status(result: Status) -> View:
     yield line(f"waiting  {count(result.waiting, 'dialogue')}")
     if result.lacking_values:
         yield line(result.lacking_values, "yellow")
+    yield from stopped(result.failed_tests)
     yield from alerts(result.alerts)
     if result.sessions:
         yield heading("Latest sessions")

@@ -1,5 +1,7 @@
 """Dialogues have contexts, versions go on trial and take held-out dialogues, and results name their evidence.
 
+Tests can be kept.
+
 Versions take held-out dialogues as they take the others, so that a rollback sets both kinds aside.
 
 Schema 0001 did not record which version took a held-out dialogue. Each goes with the first training dialogue of its
@@ -47,6 +49,28 @@ def upgrade() -> None:
         results.add_column(sa.Column("evidence", sa.Text(), nullable=False, server_default="simulated"))
     _add_live_traffic()
     _fill_moments()
+    _add_tests()
+
+
+def _add_tests() -> None:
+    op.create_table(
+        "tests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("content", sa.Text(), nullable=False),
+        sa.Column("first", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tests")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "test_failures",
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("test", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(["version"], ["versions.id"], op.f("fk_test_failures_version"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["test"], ["tests.id"], op.f("fk_test_failures_test"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("version", "test", name=op.f("pk_test_failures")),
+    )
 
 
 def _fill_moments() -> None:

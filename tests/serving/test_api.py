@@ -17,7 +17,7 @@ from apfsba import limits
 from apfsba.api import ConflictError, InputError, Service, UnknownVersionError
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.dialogues import Dialogues
-from apfsba.serving import live
+from apfsba.daemon import live
 from apfsba.serving import manager_cache as managers
 from apfsba.simulation.synthetic import generate
 from apfsba.storage.database import Database
