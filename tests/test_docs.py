@@ -97,6 +97,7 @@ def test_correcting_a_reply():
     printed = run_page("docs/corrections.md")
     assert "Kept 1 test" in printed
     assert printed.count("passes 1 of 1 test") == 2
+    assert printed.count("under the amended task") == 2
 
 
 def test_serving(db, capsys):

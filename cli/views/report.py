@@ -67,7 +67,7 @@ def _live(report: Report) -> View:
         yield line(
             f"Version {report.summary.version} is an amendment of version {report.amends}, and is not measured yet; "
             f"`apfsba evaluate` simulates it. Earlier figures and live dialogues stay under version {report.amends}, "
-            "and alerts still go by what that one promised.",
+            "and alerts go by that version's figure.",
             "yellow",
         )
     yield from stopped(report.failed_tests)

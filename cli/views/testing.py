@@ -53,14 +53,11 @@ def _grounds(wrong: WrongTurn) -> Iterator[str]:
         return
     if wrong.guarded:
         yield "a guard, the contract or the allowed acts rule out the expected reply"
-    if is_unseen := not grounds.learned and grounds.nearest != grounds.state:
+    if not grounds.learned and grounds.nearest != grounds.state:
         yield "the logs do not hold this state"
-    said = next((action for action in grounds.actions if action.acts == wrong.said), None)
-    if said and said.real and wrong.reason == "policy":
-        conditions = grounds.learned.conditions if grounds.learned else []
-        where = f"where {' and '.join(conditions)}" if conditions else "here"
-        where = "at the nearest known one" if is_unseen else where
-        yield f"the logs say it in {count(said.real, 'turn')} {where}"
+    logged = {action.acts: action.real for action in grounds.actions}
+    if wrong.reason == "policy" and (turns := logged.get(wrong.said)):
+        yield f"the logs say it in {count(turns, 'similar turn')}"
 
 
 def stopped(failures: Sequence[Failure]) -> View:
