@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from apfsba import limits
-from apfsba.corpus.dialogue import Dialogue, describe, join_turns
+from apfsba.corpus.dialogue import SYSTEM, Dialogue, describe, join_turns
 from apfsba.corpus.readers import rasa_steps, yaml_documents
 from apfsba.corpus.readers.fields import field, plain_value, with_content_id
 from apfsba.corpus.readers.rasa_paths import Block, Checkpoint, expand
@@ -25,33 +25,54 @@ def read(sources: Iterable[Source], report: Report) -> Iterator[Dialogue]:
     blocks = [
         block for source in sources for origin, story in _stories(source) for block in _blocks(story, origin, report)
     ]
+    orders: dict[frozenset[str], set[tuple[str, ...]]] = {}
     for first, steps in expand(blocks, report):
         with report.record(first.origin):
             details = {"id": first.story, "group": first.story, "handwritten": True}
-            yield with_content_id(describe(join_turns(rasa_steps.turns(steps)), details, first.origin))
+            dialogue = describe(join_turns(rasa_steps.turns(steps)), details, first.origin)
+            _check_order(dialogue, orders, report)
+            yield with_content_id(dialogue)
+
+
+def _check_order(story: Dialogue, orders: dict[frozenset[str], set[tuple[str, ...]]], report: Report) -> None:
+    """A learned reply has each act once, in the order in which that set of acts was first seen."""
+    for acts in story.turns[SYSTEM::2]:
+        actions = tuple(act for act in acts if "(" not in act)
+        known = orders.setdefault(frozenset(act.partition("=")[0] for act in acts), set())
+        if actions not in known and (known or len(set(actions)) < len(actions)):
+            fault = "has the actions of an earlier turn in another order" if known else "repeats an action"
+            report.note(
+                story.origin, f"the turn {excerpt(', '.join(actions), 200)} {fault}; only a [[reply]] keeps that"
+            )
+        known.add(actions)
+
+
+def documents(source: Source, *keys: str) -> Iterator[dict[str, Any]]:
+    """A project's folder holds other YAML, such as templates for deployment, which need not even parse."""
+    text = source.text(limits.YAML_CHARACTERS)
+    if source.named or any(key in text for key in keys):
+        yield from (document for document in yaml_documents.load(text, str(source)) if isinstance(document, dict))
 
 
 def _stories(source: Source) -> Iterator[tuple[str, Any]]:
-    text = source.text(limits.YAML_CHARACTERS)
     report = source.report
-    # A project's folder holds other YAML, such as templates for deployment, which need not even parse.
-    relevant = source.named or "stories" in text or "rules" in text
     found = False
-    for document in yaml_documents.load(text, str(source)) if relevant else []:
-        if not isinstance(document, dict):
-            continue
+    for document in documents(source, "stories", "rules"):
         for rule in document["rules"] if isinstance(document.get("rules"), list) else []:
-            report.skip(_origin(source, rule), "Rasa rules, which are fragments and not whole dialogues")
+            report.skip(
+                origin_of(source, rule),
+                "Rasa rules, which are not dialogues (`task draft` makes fixed replies of them)",
+            )
             found = True
-        with report.record(_origin(source, document)):
+        with report.record(origin_of(source, document)):
             for story in field(document, "stories", list, []):
                 found = True
-                yield _origin(source, story), story
+                yield origin_of(source, story), story
     if not found:
         report.skip(str(source), 'YAML files with no "stories"')
 
 
-def _origin(source: Source, value: object) -> str:
+def origin_of(source: Source, value: object) -> str:
     return f"{source}:{getattr(value, 'line', 1)}"
 
 
@@ -63,10 +84,12 @@ def _blocks(story: Any, origin: str, report: Report) -> list[Block]:
         for step in steps:
             place = f"{origin.rpartition(':')[0]}:{step.line}" if isinstance(step, yaml_documents.Mapping) else origin
             options = field(step, "or", list, [step])
-            if any(map(_end_to_end, options)):
+            if any(map(is_end_to_end, options)):
                 report.skip(origin, "end-to-end stories, which give text in place of an intent or action")
                 return []
-            parts.append(_checkpoint(step) if _kind(step) == "checkpoint" else [_step(option) for option in options])
+            parts.append(
+                _checkpoint(step) if _kind(step) == "checkpoint" else [read_step(option) for option in options]
+            )
         if not all(parts) or all(isinstance(part, Checkpoint) for part in parts):
             raise InputError('a story, and an "or", needs at least one step')
     except InputError as error:
@@ -78,7 +101,7 @@ def _blocks(story: Any, origin: str, report: Report) -> list[Block]:
     return [Block(name, origin, runs[i - 1], runs[i], runs[i + 1]) for i in range(1, len(runs) - 1, 2)]
 
 
-def _end_to_end(step: object) -> bool:
+def is_end_to_end(step: object) -> bool:
     return isinstance(step, dict) and ("bot" in step or ("user" in step and not step.get("intent")))
 
 
@@ -94,7 +117,7 @@ def _checkpoint(step: object) -> Checkpoint:
     return Checkpoint(field(step, "checkpoint", str), slots)
 
 
-def _step(step: Any) -> Step:
+def read_step(step: Any) -> Step:
     match _kind(step):
         case "intent":
             entities = [*_pairs(step, "entities"), *_annotations(field(step, "user", str, ""))]

@@ -32,8 +32,8 @@ rules:
 """
     found, notes = stories(tmp_path, text)
     user = ("yes", "inform(city=Rome)", "inform(day)", "inform(seat=aisle)")
-    system = ("form", "active_loop(form)", "request(name)", "slot_was_reset(price)")
-    assert found == [((), user, system, ("tell", "inform(name=Ann)"))]
+    system = ("form", "active_loop(form)")
+    assert found == [((), user, system, ("tell", "inform(name=Ann)", "slot_was_reset(price)"))]
     assert "Rasa rules" in notes
 
 
@@ -109,3 +109,32 @@ def test_single_events_of_several_senders_may_be_interleaved(tmp_path):
     lines = [json.dumps(event | {"sender_id": sender}) for event in EVENTS for sender in ("ann", "bob")]
     (tmp_path / "a.jsonl").write_text("\n".join(lines))
     assert [d.turns for d in read([tmp_path / "a.jsonl"]) if d.group == "bob"] == SESSIONS
+
+
+def test_a_story_and_a_tracker_give_a_form_the_same_turns(tmp_path):
+    text = """
+stories:
+- story: interrupted
+  steps: [{intent: book}, {action: form}, {active_loop: form}, {intent: help}, {action: utter_help}, {action: form},
+          {slot_was_set: [{city: Rome}]}, {active_loop: null}, {action: submit}]
+"""
+    asks = {"event": "slot", "name": "requested_slot", "value": "city"}
+    events = [
+        *(said("book"), did("form"), {"event": "active_loop", "name": "form"}, asks, did("action_listen")),
+        *(said("mumble"), did("form"), asks, did("action_listen")),
+        *(said("help"), {"event": "action_execution_rejected"}, did("utter_help"), did("form"), asks),
+        *(said("tell"), {"event": "slot", "name": "city", "value": "Rome"}, did("form"), asks | {"value": None}),
+        *({"event": "active_loop", "name": None}, did("submit")),
+    ]
+    (tmp_path / "a.json").write_text(json.dumps({"events": events}))
+    form = ("form", "active_loop(form)")
+    ended = ("form_ended(form)", "slot_was_set(city=Rome)")
+    assert (
+        stories(tmp_path, text)[0] == [((), ("book",), form, ("help",), ("utter_help", *form), ended, ("submit",))] * 2
+    )
+
+
+@pytest.mark.parametrize(("actions", "note"), [("ba", "in another order"), ("cdc", "repeats an action")])
+def test_an_order_that_a_learned_reply_cannot_keep_is_pointed_out(tmp_path, actions, note):
+    steps = ([{"intent": "hi"}, *({"action": name} for name in names)] for names in ("ab", actions))
+    assert note in stories(tmp_path, json.dumps({"stories": [{"steps": one} for one in steps]}))[1]
