@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +16,7 @@ from apfsba.progress import Progress
 
 if TYPE_CHECKING:
     from apfsba.corpus.dialogue import Dialogue
+    from apfsba.tasks.rasa_replies import Conversion
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,21 @@ class Logs:
             if count % 500 == 0:
                 progress("reading dialogues", count, 0)
             yield dialogue
+
+    def rasa_rules(self) -> "Conversion | None":
+        """The rules in any Rasa files, as fixed replies. Standard input cannot be read a second time."""
+        from apfsba.corpus.readers.formats import rasa_sources
+        from apfsba.corpus.readers.report import Report
+
+        paths = [Path(name) for name in self.files if name != "-"]
+        sources = list(rasa_sources(paths, self.reading, Report(True, note)))
+        if not sources:
+            return None
+        from apfsba.corpus.readers.rasa_rules import read_bot
+        from apfsba.tasks.rasa_replies import Conversion
+
+        bot = read_bot(sources)
+        return Conversion(bot) if bot.rules or bot.unread else None
 
     @property
     def source(self) -> str:

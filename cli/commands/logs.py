@@ -43,11 +43,12 @@ def init(
     if not 0 <= weight <= 1_000_000:
         raise InputError(f"--lambda is {weight}, not a number from 0 to 1,000,000")
     settings = Settings.of(paper, parse_split(split) if split else None, seed, weight)
+    loaded = parse_task("", "derived") if task is None else load_task(task)
     with progress_bar() as progress:
         result = init.init(
             arguments.database_path(),
             logs.read(progress),
-            parse_task("", "derived") if task is None else load_task(task),
+            loaded,
             settings,
             options,
             source=logs.source,
@@ -56,6 +57,8 @@ def init(
             progress=progress,
         )
     show(result, changes.init)
+    if (rules := logs.rasa_rules()) and (lacking := rules.lacking(loaded)):
+        note(f"warning: the task lacks {lacking:,} of the bot's rules; `apfsba task draft` writes them as replies")
     for warning in rule_warnings(reports.report(arguments.open_database())):
         note(f"warning: {warning}")
 

@@ -1,5 +1,6 @@
 """Commands that write and check a task."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -18,11 +19,25 @@ def draft(name: str | None, logs: Logs) -> None:
     """Print a first task for these logs, as commented TOML to check and edit."""
     import json
 
+    from apfsba.corpus.dialogue import Dialogue
     from apfsba.tasks.drafting.draft import draft_task
+    from apfsba.tasks.file import parse_task
 
     name = plain(name or Path(logs.files[0]).name.partition(".")[0].strip("- ") or "task")
+    stories: list[Dialogue] = []
+
+    def keeping_stories(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
+        for dialogue in dialogues:
+            if dialogue.handwritten:
+                stories.append(dialogue)
+            yield dialogue
+
     with progress_bar() as progress:
-        source = draft_task(logs.read(progress), name)
+        source = draft_task(keeping_stories(logs.read(progress)), name)
+    if rules := logs.rasa_rules():
+        source = rules.added_to(source)
+        for line in rules.summary(parse_task(source, "the drafted task"), stories):
+            note(line)
     print(json.dumps({"name": name, "task": source}) if wants_json() else source.rstrip("\n"))
     note("Save this as task.toml, then try it with `apfsba task check FILE... --task task.toml`.")
 

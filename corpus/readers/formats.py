@@ -49,6 +49,13 @@ def read(paths: Iterable[Path], options: ReadOptions, report: Report) -> Iterato
         yield from rasa_stories.read(stories, report)
 
 
+def rasa_sources(paths: Iterable[Path], options: ReadOptions, report: Report) -> Iterator[Source]:
+    """The files that `read` takes for Rasa's YAML."""
+    for source in chain.from_iterable(_sources(path, options, report) for path in paths):
+        if (options.format or _BY_SUFFIX.get(source.suffix)) == "rasa":
+            yield source
+
+
 def _sources(path: Path, options: ReadOptions, report: Report) -> Iterator[Source]:
     """The path itself, or the files below it that may hold dialogues, in the order of their names."""
     if str(path) == "-" or not path.is_dir():
