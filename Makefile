@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: help install demo test lint bench soak
+.PHONY: help install demo test lint bench soak rasa
 
 help:
 	@echo "make demo     learn from synthetic bus calls, run a live trial and print the report"
@@ -11,6 +11,7 @@ help:
 	@echo "make lint     check style, formatting and types"
 	@echo "make bench    measure speed and memory"
 	@echo "make soak     run the long endurance test"
+	@echo "make rasa     talk to a real Rasa bot through the policy: BOT=folder RASA_PYTHON=python3.10"
 	@echo "make install  only set up .venv, as the others do when they need to"
 
 install: $(INSTALLED)
@@ -41,3 +42,18 @@ bench: $(INSTALLED)
 
 soak: $(INSTALLED)
 	$(BIN)/python tests/soak.py
+
+# Rasa 3.6 needs Python 3.10, so it gets an environment of its own. RASA_ENV may name one that has Rasa already.
+RASA_PYTHON ?= python3.10
+RASA_ENV ?= build/rasa
+
+$(RASA_ENV)/bin/rasa:
+	$(RASA_PYTHON) -m venv "$(RASA_ENV)"
+	"$(RASA_ENV)/bin/python" -m pip install --quiet --disable-pip-version-check rasa==3.6.21
+
+ifneq ($(filter rasa,$(MAKECMDGOALS)),)
+$(if $(BOT),,$(error Name the folder of a Rasa bot: make rasa BOT=folder))
+endif
+
+rasa: $(INSTALLED) $(RASA_ENV)/bin/rasa
+	$(BIN)/python tests/real_rasa.py "$(BOT)" "$(RASA_ENV)/bin/rasa"

@@ -72,6 +72,7 @@ def test_every_page_with_commands_is_run_here():
         "reliability.md",
         "outcomes.md",
         "trials.md",
+        "rasa.md",
     }
 
 
@@ -103,6 +104,13 @@ def test_the_pages_of_results(shared, page, printed):
     for corpus in ("letsgo", "dstc2"):
         Path(corpus).symlink_to(shared / "corpora" / corpus)
     assert printed in run_page(f"docs/{page}.md", ("0 1 2 3 4", "0"))
+
+
+def test_the_rasa_page(shared):
+    shutil.copytree(shared / "corpora/rasa/helpdesk-assistant", "my-bot")
+    Path("my-bot").chmod(0o755)
+    run_page("docs/rasa.md")
+    assert Path("my-bot/rasa_policy.py").exists()
 
 
 def test_the_sql(db):
