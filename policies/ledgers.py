@@ -22,14 +22,14 @@ class Ledgers:
         self._space = space = model.space
         self.contract = Contract(space.task)
         alphabet = space.alphabet
-        counted = distinct(space.ends(model.user.edges())[1]).tolist()
+        counted = distinct(space.ends(np.append(model.user.edges(), model.manager.edges()))[1]).tolist()
         heard = (alphabet.acts(symbol) for symbol in counted if alphabet.symbols[symbol][0] == USER)
         self.givable = frozenset(slot for acts in heard for slot in self.contract.user(acts).gives)
         self._known = [Ledger()]
         self._numbers = {Ledger(): 0}
         self._meanings: dict[SystemTurn | UserTurn, int] = {}
         self._stand_in = Derived(alphabet.symbols, self._first_alike)
-        self._concerned = Derived(alphabet.symbols, partial(_concerns, self.contract), np.bool_)
+        self.concerned = Derived(alphabet.symbols, partial(_concerns, self.contract), np.bool_)
         self._steps, self._following = Index(), Column()
         self._questions, self._answers = Index(), Column(np.bool_)
 
@@ -55,7 +55,7 @@ class Ledgers:
         return numbers
 
     def permit(self, numbers: Ints, options: Options, contexts: Sequence[Context] | None) -> Flags:
-        permitted: Flags = ~self._concerned[options.symbol]
+        permitted: Flags = ~self.concerned[options.symbol]
         doubted = np.flatnonzero(~permitted)
         if not doubted.size:
             return permitted

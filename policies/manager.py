@@ -119,9 +119,20 @@ class Manager:
             tested = contexts if space.task.decision_tests else None
             signals = [tested[owner].signals for owner in options.owner.tolist()] if tested else None
             options = options.where(space.allowed(space.attributes(at.states[options.owner]), options.symbol, signals))
-        if self.ledgers and at.ledgers is not None:
-            options = options.where(self.ledgers.permit(at.ledgers, options, contexts))
+        options = self._lawful(at, options)
         return options if listed else self._listed(at, options)
+
+    def possible(self, states: Ints, past: Ints | None, imposed: Options) -> Options:
+        """The backend's turns, less those in which the manager would also commit or confirm when it may not."""
+        if not self.ledgers or not (mixed := self.ledgers.concerned[imposed.symbol]).any():
+            return imposed
+        at = self.standing(states, past, None, None)
+        return Options.joined(imposed.where(~mixed), self.allowed(at, imposed.where(mixed)))
+
+    def _lawful(self, at: Standing, options: Options) -> Options:
+        if not self.ledgers or at.ledgers is None:
+            return options
+        return options.where(self.ledgers.permit(at.ledgers, options, at.contexts))
 
     def _listed(self, at: Standing, options: Options) -> Options:
         if at.contexts is None or all(context.allowed is None for context in at.contexts):
@@ -242,7 +253,7 @@ class Manager:
     def _last_resort(self, at: Standing, owners: Ints) -> Ints:
         """At some of these states: the fallback, or else the commonest allowed reply, in like situations first.
 
-        No guard holds the fallback back.
+        No guard holds the fallback back, but the contract does.
         """
         symbols = np.full(len(at.states), END)
 
@@ -252,7 +263,7 @@ class Manager:
 
         todo = owners
         if self._fallback:
-            todo = settle(todo, self._listed(at, _everywhere(self._fallback_symbol, todo)))
+            todo = settle(todo, self._listed(at, self._lawful(at, _everywhere(self._fallback_symbol, todo))))
         if self._support and todo.size:
             todo = settle(todo, self._logged(at, todo).best())
         for symbol in self._by_frequency:

@@ -27,6 +27,7 @@ from apfsba.automaton.space import START, SYMBOL_BITS, Space
 from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.policies.policy import Policy
+from apfsba.tasks.contract import Contract
 from apfsba.tasks.signal_tests import is_marker
 
 Replies = Counter[int]
@@ -67,10 +68,10 @@ class Support:
                     self._otherwise[act].update(replies)
         said = _pooled(self._by_turn.values()).items()
         acts = space.alphabet.acts
-        self.harmless = Counter(
-            {reply: n for reply, n in said if reply != END and not space.task.is_result(acts(reply))}
-        )
-        """What may be said where the logs give no guidance: no opening, no ending and no result."""
+        meaning = Contract(space.task).system
+        plain = ((reply, n) for reply, n in said if reply != END and not meaning(acts(reply)).commits)
+        self.harmless = Counter({reply: n for reply, n in plain if not space.task.is_result(acts(reply))})
+        """What may be said where the logs give no guidance: no opening, ending, result or commitment."""
         self._is_harmless = np.isin(np.arange(len(space.alphabet) + 1), list(self.harmless))  # (symbol,)
 
         self._pairs = Index()  # A row with one of its symbols.

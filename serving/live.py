@@ -15,11 +15,11 @@ from apfsba.automaton.space import START
 from apfsba.corpus.acts import Symbol, parse_act, spelling
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.corpus.dialogue import SYSTEM
-from apfsba.corpus.meanings import denies
+from apfsba.corpus.meanings import asks, denies
 from apfsba.policies.exploration import Explorer
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
-from apfsba.tasks.contract import Contract, Ledger, Names, after, rejected
+from apfsba.tasks.contract import Contract, Ledger, SystemTurn, UserTurn
 
 REASONS = tuple(reason.name.lower() for reason in Reason)
 NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
@@ -69,8 +69,7 @@ class LiveManager:
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
         self._histories: dict[Hashable, Decision] = {}
-        self._contract = Contract(self.space.task)
-        self._exchanges: dict[tuple[Ledger, int, int, bool], tuple[Ledger, Names]] = {}
+        self.contract = Contract(self.space.task)
         self._names: dict[int, tuple[str, ...]] = {}
         self._states: dict[int, tuple[bool, float, tuple[str, ...]]] = {}
         self._warm()
@@ -114,17 +113,9 @@ class LiveManager:
                 found = self._steps[state, symbol] = edge, int(self.space.targets.data[edge])
         return found
 
-    def exchange(self, ledger: Ledger, system: int, user: int, changed: bool) -> tuple[Ledger, Names]:
-        """The ledger after two symbols, and the slots whose values they take back."""
-        found = self._exchanges.get((ledger, system, user, changed))
-        if found is None:
-            if len(self._exchanges) >= MEMO_ENTRIES:
-                self._exchanges.clear()
-            acts = self.space.alphabet.acts
-            turns = self._contract.system(acts(system)), self._contract.user(acts(user))
-            found = after(ledger, *turns, changed), rejected(ledger, *turns)
-            self._exchanges[ledger, system, user, changed] = found
-        return found
+    def meanings(self, system: Said, user: Said) -> tuple[SystemTurn, UserTurn]:
+        acts = self.space.alphabet.acts
+        return self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
 
     def decision(self, states: list[int], edges: list[int], context: Context, ledger: Ledger) -> Decision:
         """The decision at the last of a dialogue's states. `edges` lead from each of them to the next.
@@ -133,7 +124,10 @@ class LiveManager:
         """
         found = self._unbound(states, edges, context)
         ledgers = self.manager.ledgers
-        if not ledgers or all(self._contract.permits(ledger, acts, ledgers.givable) for acts in found.symbols):
+        if not ledgers:
+            return found
+        is_lost = found.reason == REASONS[Reason.NOTHING_ALLOWED]  # The ledger may show a slot to ask for instead.
+        if not is_lost and all(self.contract.permits(ledger, acts, ledgers.givable) for acts in found.symbols):
             return found
         with self.lock:
             return self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context], [ledger])[0]
@@ -246,11 +240,12 @@ class LiveManager:
 
 
 def _values(acts: Acts) -> tuple[Values, Values]:
-    """The values that a turn gives, and those that it denies."""
+    """The values that a turn gives, and those that it denies. A question's values are only examples."""
     found: tuple[list[tuple[str, str]], ...] = [], []
     for act in map(parse_act, acts):
-        if act.value is not None:
-            found[denies(act._replace(name=act.name.casefold()))].append((act.slot.casefold(), act.value))
+        named = act._replace(name=act.name.casefold())
+        if act.value is not None and not asks(named):
+            found[denies(named)].append((act.slot.casefold(), act.value))
     return tuple(found[False]), tuple(found[True])
 
 

@@ -90,5 +90,6 @@ class System:
         rows, weights = self._user_model.mixture(states)
         listening = ~self.space.hangs_up[self.space.parts(states).user]
         imposed = mix(self.space, self._backend, rows, weights * listening[:, None])
+        imposed = self._manager.possible(states, past, imposed)
         left = np.maximum(1 - np.bincount(imposed.owner, imposed.value, len(states)), 0)
         return Options.joined(imposed, choices._replace(value=choices.value * left[choices.owner]))

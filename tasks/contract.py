@@ -3,13 +3,13 @@
 It goes by what the acts' names mean, and holds whatever the task's rules and guards say.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 from apfsba.corpus import meanings
 from apfsba.corpus.acts import Act, Symbol, split_act
-from apfsba.corpus.context import slots_given
 from apfsba.corpus.memo import memoised
+from apfsba.tasks.signal_tests import is_marker
 from apfsba.tasks.task import Task
 
 Names = frozenset[str]
@@ -24,20 +24,23 @@ class Ledger(NamedTuple):
     done: Names = _NONE  # The commitments that stand.
     pending: Names = _NONE  # Those of the latest turn, which the backend may yet refuse.
     refused: bool = False  # Whether the backend has refused, and nothing has changed since.
+    declined: Names = _NONE  # The commitments that it refused then.
 
 
 class SystemTurn(NamedTuple):
     prompts: Names  # The slots that it asks for or reads back.
     reads_back: Names
     supplies: Names
+    forgets: Names
     commits: Names
-    undoes: bool
     refuses: bool
+    succeeds: bool
 
 
 class UserTurn(NamedTuple):
     gives: Names
     rejects: Names
+    says_yes: bool
     says_no: bool
     answers_prompt: bool
     starts_over: bool
@@ -53,8 +56,11 @@ class Contract:
     def permits(self, ledger: Ledger, acts: Symbol, givable: Container[str]) -> bool:
         """Only the slots that users can give need a value: `confirm(order)` may name none."""
         turn = self.system(acts)
-        if turn.commits and (ledger.refused or turn.commits & ledger.done):
-            return False
+        if turn.commits:
+            if turn.commits & (_standing(ledger.done, ledger.pending) | ledger.declined):
+                return False
+            if ledger.refused and not all(map(undoes, turn.commits)):
+                return False
         return not self.empty(ledger, acts, givable)
 
     def empty(self, ledger: Ledger, acts: Symbol, givable: Container[str]) -> list[str]:
@@ -63,55 +69,98 @@ class Contract:
         lacking = sorted(turn.reads_back - ledger.filled - turn.supplies)
         return [slot for slot in lacking if slot in givable and not self._task.terms.defaults.match((slot,))]
 
-    def _commits(self, act: Act) -> bool:
+    def commits(self, act: Act) -> bool:
         named = self._task.terms.commits
-        return meanings.commits(act) if named is None else named.match((str(act),))
+        if named is not None:
+            return named.match((str(act),))
+        return meanings.commits(act) and not self._task.backend.match((str(act),))
+
+    def refuses(self, act: Act) -> bool:
+        """A backend act is taken for a refusal unless its name says otherwise."""
+        named = self._task.terms.refusals
+        if named is not None:
+            return named.match((str(act),))
+        is_welcome = meanings.succeeds(act) or meanings.finds(act)
+        return meanings.refuses(act) or (self._task.backend.match((str(act),)) and not is_welcome)
 
     def _system(self, symbol: Symbol) -> SystemTurn:
         acts = list(map(split_act, symbol))
-        read = frozenset(act.slot for act in acts if act.slot and meanings.reads_back(act))
-        asked = frozenset(act.slot for act in acts if act.slot and meanings.asks(act))
-        refusals = [act for act in acts if meanings.refuses(act) or self._task.backend.match((str(act),))]
-        stated = [act for act in acts if act not in refusals and not meanings.asks(act)]
-        commits = list(filter(self._commits, stated))
+        read = _slots(filter(meanings.reads_back, acts))
+        stated = [act for act in acts if not self.refuses(act)]
+        others = meanings.asks, meanings.reads_back, meanings.forgets
         return SystemTurn(
-            prompts=read | asked,
+            prompts=read | _slots(filter(meanings.asks, acts)),
             reads_back=read,
-            supplies=frozenset(act.slot for act in stated if act.slot and not meanings.reads_back(act)),
-            commits=frozenset(act.bare for act in commits),
-            undoes=any(map(meanings.undoes, commits)),
-            refuses=any(not meanings.succeeds(act) for act in refusals),
+            supplies=_slots(act for act in stated if not any(kind(act) for kind in others)),
+            forgets=_slots(filter(meanings.forgets, acts)),
+            commits=frozenset(map(commitment, filter(self.commits, stated))),
+            refuses=len(stated) < len(acts),
+            succeeds=any(map(meanings.succeeds, stated)),
         )
 
     def _user(self, symbol: Symbol) -> UserTurn:
-        acts = list(map(split_act, symbol))
-        spoken_of = frozenset(slots_given(tuple(str(act) for act in acts if not meanings.denies(act))))
+        acts = [split_act(act) for act in symbol if not is_marker(act)]
+        taken_back = [act for act in acts if meanings.denies(act) or meanings.forgets(act)]
+        spoken_of = _slots(act for act in acts if act not in taken_back and not meanings.asks(act))
+        unnamed = any(meanings.indifferent(act) or meanings.tells(act) for act in acts if not act.slot)
         return UserTurn(
-            gives=spoken_of,
-            rejects=frozenset(act.slot for act in acts if act.slot and meanings.denies(act)),
-            says_no=any(meanings.denies(act) and not act.slot for act in acts),
-            answers_prompt=_PROMPTED in spoken_of or any(map(meanings.indifferent, acts)),
+            gives=spoken_of - {_PROMPTED},
+            rejects=_slots(taken_back),
+            says_yes=any(meanings.agrees(act) and not act.slot for act in acts),
+            says_no=any(not act.slot for act in taken_back),
+            answers_prompt=_PROMPTED in spoken_of or (unnamed and not spoken_of),
             starts_over=any(map(meanings.restarts, acts)),
             begins_anew=self._task.terms.anew.match(symbol),
         )
+
+
+def _slots(acts: Iterable[Act]) -> Names:
+    return frozenset(act.slot for act in acts if act.slot)
+
+
+def commitment(act: Act) -> str:
+    """What may be done only once. `book(hotel-day)` and `book(hotel-time)` are one booking, of `book(hotel)`."""
+    return Act(act.name, act.slot.partition("-")[0]).bare
+
+
+def undoes(name: str) -> bool:
+    return meanings.undoes(split_act(name))
+
+
+def _standing(done: Names, new: Names) -> Names:
+    """A cancellation lets all be done again, and anything new can be cancelled again."""
+    if not new:
+        return done
+    return new if any(map(undoes, new)) else new.union(name for name in done if not undoes(name))
 
 
 def rejected(ledger: Ledger, system: SystemTurn, user: UserTurn) -> Names:
     """The slots whose values an exchange takes back. A "no" to several at once does not say which was wrong."""
     if user.starts_over:
         return ledger.filled | system.supplies | system.reads_back
-    return user.rejects | (system.reads_back if user.says_no and len(system.reads_back) == 1 else _NONE)
+    denied = system.reads_back if user.says_no and len(system.reads_back) == 1 else _NONE
+    return user.rejects | denied | (system.forgets - system.supplies)
+
+
+def accepted(system: SystemTurn, user: UserTurn) -> Names:
+    """The slots for which the user takes the system's own suggestion."""
+    return system.supplies if user.says_yes and not system.commits else _NONE
 
 
 def after(ledger: Ledger, system: SystemTurn, user: UserTurn, changed: bool = True) -> Ledger:
-    """The ledger after one more exchange. `changed` is False if the user only repeated values that were known."""
+    """The ledger after one more exchange. `changed` is False if the values are known to be ones that were refused."""
     given = user.gives | (system.prompts if user.answers_prompt else _NONE)
     filled = ((ledger.filled | system.supplies) - rejected(ledger, system, user)) | given
+    done, pending, declined = ledger.done, ledger.pending, ledger.declined
+    if system.commits or not system.refuses:
+        done, pending = _standing(done, pending), system.commits
     if system.refuses:
-        done, pending = ledger.done - ledger.pending, _NONE
-    elif system.undoes:
-        done, pending = system.commits, _NONE
-    else:
-        done, pending = ledger.done | system.commits, system.commits
-    refused = (ledger.refused or system.refuses) and not (changed and given) and not user.begins_anew
-    return Ledger(filled, _NONE if user.begins_anew else done, pending, refused)
+        pending, declined = _NONE, declined | pending
+    elif system.succeeds:
+        done, pending = _standing(done, pending), _NONE
+    if user.begins_anew:
+        done = pending = _NONE
+    # Where there are no values to change, only another transaction can follow a refusal.
+    if (changed and (given or accepted(system, user) & ledger.filled)) or (user.begins_anew and not filled):
+        return Ledger(filled, done, pending)
+    return Ledger(filled, done, pending, ledger.refused or system.refuses, declined)

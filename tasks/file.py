@@ -23,7 +23,7 @@ _KEYS = {
         *("success", "rule", "guard", "reply", "fallback", "contract"),
     ),
     "reply": ("each", "system", "user", "if", "when", "say"),
-    "contract": ("commits", "anew", "defaults"),
+    "contract": ("commits", "refusals", "anew", "defaults"),
     "success": ("any", "guessed"),
     "rule": ("each", "system", "user", "if", "when", "clear", "set"),
     "guard": ("each", "acts", "if", "when"),
@@ -238,8 +238,8 @@ def _build(top: _Table) -> Task:
 
 
 def _terms(table: _Table) -> Terms:
-    commits = table.patterns("commits") if "commits" in table.values else None
-    return Terms(commits, table.patterns("anew"), table.patterns("defaults"))
+    commits, refusals = (table.patterns(key) if key in table.values else None for key in ("commits", "refusals"))
+    return Terms(commits, table.patterns("anew"), table.patterns("defaults"), refusals)
 
 
 def _fallback(top: _Table, kept: frozenset[str]) -> Fallback:
@@ -260,6 +260,8 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
     own += tuple(act for reply in task.replies for act in task.symbol(reply.say))
     heard = {SYSTEM: (*system_acts, *own), USER: tuple(act for act in user_acts if not is_marker(act))}
     used = [(SYSTEM, task.backend), (USER, task.hang_up), *((SYSTEM, guard.acts) for guard in task.guards)]
+    terms = task.terms
+    used += [(USER, terms.anew), *((SYSTEM, named) for named in (terms.commits, terms.refusals) if named)]
     used += [
         (speaker, patterns)
         for rule in task.rules

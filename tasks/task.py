@@ -100,6 +100,7 @@ class Terms(NamedTuple):
     commits: Patterns | None = None  # By default they are known by their names.
     anew: Patterns = Patterns()  # User acts that begin another transaction.
     defaults: Patterns = Patterns()  # Slots for which the application always has a value.
+    refusals: Patterns | None = None  # By default they are known by their names, or as backend acts.
 
 
 class Fallback(NamedTuple):
