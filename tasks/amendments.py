@@ -1,10 +1,11 @@
 """Changes to a task that leave its states as they are: fixed replies, guards, the fallback and the contract."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
+from itertools import takewhile
 
 import tomlkit
 
@@ -18,11 +19,12 @@ from apfsba.tasks.task import SILENCE, Task, Terms
 _TABLES = ("reply", "guard", "fallback", "contract")
 
 
-def derived_heading(outline: Task) -> str:
+def derived_heading(outline: Task, proposed: Iterable[str] = ()) -> str:
     """It names the outline, so that one which differs only by amendments can be told from any other."""
     kept = {key: value for key, value in tomllib.loads(outline.source).items() if key not in (*_TABLES, "name")}
     digest = blake2b(ascii(sorted(kept.items())).encode(), digest_size=4).hexdigest()
-    return f"Outline {digest}, completed from labelled dialogues. The success rule was fitted to their labels."
+    heading = f"Outline {digest}, completed from labelled dialogues. The success rule was fitted to their labels."
+    return heading + "".join(f" [{table}] was derived too." for table in proposed)
 
 
 def amended(stored: Task, given: Task) -> Task | None:
@@ -40,10 +42,13 @@ def _unamended(task: Task) -> Task:
 def _completed(stored: Task, outline: Task) -> Task | None:
     heading = derived_heading(outline)
     if stored.source.startswith(f"# {heading.partition(',')[0]},"):
-        kept = {key: value for key, value in tomllib.loads(stored.source).items() if key not in _TABLES}
         new = {key: value for key, value in tomllib.loads(outline.source).items() if key in _TABLES}
+        comment = "".join(takewhile(lambda line: line.startswith("#"), stored.source.split("\n")))
+        proposed = [table for table in _TABLES if f"[{table}]" in comment and table not in new]
+        dropped = set(_TABLES).difference(proposed)
+        kept = {key: value for key, value in tomllib.loads(stored.source).items() if key not in dropped}
         with suppress(InputError):  # It may use an attribute that was not derived.
-            return parse_task(plain_toml(heading, kept | new))
+            return parse_task(plain_toml(derived_heading(outline, proposed), kept | new))
     return None
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
-from operator import and_
+from operator import and_, or_
 from random import Random
 from typing import Generic, TypeVar
 
@@ -241,8 +241,10 @@ def _warnings(tc: float, agreement: Agreement | None, useless: Sequence[Baseline
 
 
 def _unused(task: Task, uses: Sequence[RuleUse]) -> Iterable[str]:
-    """A rule that only marks a fault is meant not to fire in good logs."""
+    """A rule that only marks a fault is meant not to fire in good logs, and one that only serves guards need not."""
     faults = reduce(and_, (alternative.forbids for alternative in task.success))
+    guarded = reduce(or_, (guard.condition.needs | guard.condition.forbids for guard in task.guards), 0)
+    guarded &= ~reduce(or_, (alternative.needs | alternative.forbids for alternative in task.success))
     pairs = zip(task.rules, uses, strict=True)
-    if idle := [rule.label for rule, use in pairs if not use.times and (rule.clears or rule.sets & ~faults)]:
+    if idle := [rule.label for rule, use in pairs if not use.times and (rule.clears | rule.sets & ~faults) & ~guarded]:
         yield f"never fired: {', '.join(idle[:10])}" + (f" and {len(idle) - 10:,} more" if idle[10:] else "")

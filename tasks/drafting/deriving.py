@@ -12,7 +12,8 @@ from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.errors import InputError, excerpt
 from apfsba.tasks.amendments import derived_heading
 from apfsba.tasks.check import Judge, Reservoir
-from apfsba.tasks.drafting import rules
+from apfsba.tasks.contract import Contract
+from apfsba.tasks.drafting import rules, terms
 from apfsba.tasks.drafting.draft import ESSENTIAL, turn_limit
 from apfsba.tasks.drafting.success import fit
 from apfsba.tasks.drafting.survey import Sampled, Survey
@@ -58,8 +59,10 @@ def derive_task(outline: Task, sample: Sequence[Sampled]) -> Task:
     survey.impose(
         [act for act in survey.system if outline.backend.match((act.bare,))]
         if "backend" in given
-        else [act for act in survey.backend if act.bare not in fallback]
+        else [act for act in survey.backend if act.bare not in fallback],
+        [act for act in survey.system if Contract(outline).refuses(act) and act.bare not in fallback],
     )
+    proposed = {key: table for key, table in _proposed(survey, outline).items() if key not in given}
     settings = {
         "name": outline.name,
         "max_turns": turn_limit(one.turns for one in sample if one.label is not False),
@@ -72,14 +75,25 @@ def derive_task(outline: Task, sample: Sequence[Sampled]) -> Task:
         # The outline's rules see what the drafted ones have just set. Only `opened` must wait for them.
         place = len(tables) - (bool(drafted) and drafted[-1].sets == rules.OPENED.sets)
         tables[place:place] = given.get("rule", [])
-        values = settings | given | {"success": {"any": [list(success)], "guessed": True}, "rule": tables}
-        return parse_task(plain_toml(derived_heading(outline), values), "the derived task")
+        values = settings | proposed | given | {"success": {"any": [list(success)], "guessed": True}, "rule": tables}
+        return parse_task(plain_toml(derived_heading(outline, proposed), values), "the derived task")
 
     own = set(outline.names(reduce(or_, (rule.sets for rule in outline.rules), 0)))
     candidates = _changing(_candidates(survey), lambda name: name not in own)
     _require_known(outline, own.union(*(rule.sets for rule in candidates)))
     success = _fitted(written(candidates, ESSENTIAL), sample)
     return written(_needed(candidates, [*success, *outline.attributes]), success)
+
+
+def _proposed(survey: Survey, outline: Task) -> dict[str, dict[str, list[str]]]:
+    """The tables that the logs call for. Nobody reads a derived task first, so its fallback is never a new act."""
+    contract = Contract(outline)
+    fallback = terms.fallback(survey)
+    tables = {
+        "contract": {"anew": terms.anew(survey, contract), "defaults": terms.defaults(survey, contract)},
+        "fallback": {"acts": [fallback] if fallback and not outline.backend.match((fallback,)) else []},
+    }
+    return {key: table for key, table in tables.items() if any(table.values())}
 
 
 def _candidates(survey: Survey) -> list[DraftRule]:
@@ -90,7 +104,7 @@ def _candidates(survey: Survey) -> list[DraftRule]:
         *rules.hearing(survey),
         *rules.asking(survey),
         rules.opening_with(results),
-        *rules.serving(survey, results, needs=(), any_slot=False),
+        *rules.serving(survey, [rules.Result(results)], survey.purposes(results)),
         *rules.answering(survey),
         *rules.owing(survey.obligations(results)),
         *rules.closing(survey.farewells()),

@@ -8,7 +8,8 @@ from apfsba import limits
 from apfsba.corpus.acts import Act
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.tasks.check import Judge, Symbols
-from apfsba.tasks.drafting import rules
+from apfsba.tasks.contract import Contract
+from apfsba.tasks.drafting import guarding, rules, terms
 from apfsba.tasks.drafting.success import Outcome, fit, usual
 from apfsba.tasks.drafting.survey import USUAL, Survey
 from apfsba.tasks.drafting.writing import Draft, DraftRule
@@ -26,9 +27,12 @@ def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
         name, turn_limit(survey.good), rules.bare(survey.backend), rules.bare(survey.hang_ups()), success=["opened"]
     )
     listening = [*rules.hearing(survey), *rules.asking(survey)]
-    needs, any_slot = _prerequisites(replace(draft, rules=[*listening, rules.OPENED]), survey, results)
+    purposes = survey.purposes(results)
+    listener = replace(draft, rules=[*listening, rules.OPENED])
+    kinds = [_prerequisites(listener, survey, acts) for acts in _by_purpose(results, purposes)]
+    needs = [name for name in kinds[0].needs if all(name in kind.needs for kind in kinds)]
     replying = [
-        *rules.serving(survey, results, needs, any_slot),
+        *rules.serving(survey, kinds, purposes),
         *rules.answering(survey),
         *rules.owing(survey.obligations(results)),
         *rules.closing(survey.farewells()),
@@ -41,6 +45,15 @@ def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
     draft.success = _usual_success(draft, survey, needs)
     _fit_to_labels(draft, survey)
     _annotate(draft, survey)
+    contract = Contract(draft.task())
+    draft.anew, draft.defaults = terms.anew(survey, contract), terms.defaults(survey, contract)
+    for tracking, guards in (
+        guarding.confirming(survey, contract, draft.defaults),
+        guarding.committing(survey, contract, draft.anew),
+    ):
+        draft.rules[-1:-1] = tracking
+        draft.guards += guards
+    draft.fallback = terms.fallback(survey)
     return draft.toml()
 
 
@@ -55,7 +68,15 @@ def _outcomes(draft: Draft, dialogues: Iterable[Symbols]) -> list[Outcome]:
     return [frozenset(judge.task.names(judge.final(turns))) for turns in dialogues]
 
 
-def _prerequisites(draft: Draft, survey: Survey, results: Sequence[Act]) -> tuple[list[str], bool]:
+def _by_purpose(results: Sequence[Act], purposes: dict[Act, list[Act]]) -> list[list[Act]]:
+    """The results in groups that the same wishes call for."""
+    groups: dict[tuple[bool, ...], list[Act]] = {}
+    for act in results:
+        groups.setdefault(tuple(act in fitting for fitting in purposes.values()), []).append(act)
+    return list(groups.values())
+
+
+def _prerequisites(draft: Draft, survey: Survey, results: Sequence[Act]) -> rules.Result:
     """What is usually known by the last result; and failing that, whether some slot or other usually is."""
     texts = set(rules.bare(results))
     places = ([i for i in range(0, len(turns), 2) if texts.intersection(turns[i])] for turns in survey.good)
@@ -64,7 +85,7 @@ def _prerequisites(draft: Draft, survey: Survey, results: Sequence[Act]) -> tupl
     needs = usual([f"confirmed_{slot}" for slot in slots], known)
     needs = usual([*needs, *(f"heard_{slot}" for slot in slots if f"confirmed_{slot}" not in needs)], known)
     some = sum(any(name.startswith("heard_") for name in outcome) for outcome in known)
-    return needs, not needs and some > USUAL * len(known)
+    return rules.Result(results, needs, not needs and some > USUAL * len(known))
 
 
 def _habits(draft: Draft, survey: Survey, candidates: list[DraftRule]) -> list[DraftRule]:

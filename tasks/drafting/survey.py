@@ -1,13 +1,27 @@
 """What the acts of a corpus seem to mean, from the words in their names and from where they occur."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from apfsba.corpus.acts import Act, Symbol, parse_act, spelling, symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
-from apfsba.corpus.meanings import agrees, asks, chats, concludes, confirms, denies, notes, parts, refuses, tells
+from apfsba.corpus.meanings import (
+    agrees,
+    asks,
+    asks_again,
+    chats,
+    commits,
+    concludes,
+    confirms,
+    declines,
+    denies,
+    notes,
+    parts,
+    refuses,
+    tells,
+)
 from apfsba.errors import InputError
 from apfsba.tasks.check import Reservoir, Symbols
 from apfsba.tasks.signal_tests import is_marker
@@ -17,6 +31,8 @@ _RARE = 0.01  # An act in a smaller share of the dialogues gets no rule.
 _SAMPLED = 5_000
 _MOST_ACTS = 150  # Of one speaker.
 _MOST_RESULTS = 12
+_FEWEST = 3  # Dialogues that show a habit.
+_LIFT = 0.4  # How much more often a reply follows a wish than comes without it.
 
 
 class Sampled(NamedTuple):
@@ -38,13 +54,14 @@ class Survey:
         self.dialogues = [Sampled(tuple(map(to_symbol, dialogue.turns)), dialogue.success) for dialogue in sample.items]
         # The dialogues to take after: those labelled a success, or else all.
         self.good = [one.turns for one in self.dialogues if one.label] or [one.turns for one in self.dialogues]
-        self.system = self._common(SYSTEM)
-        self.user = self._common(USER)
+        self.all_system, self.system = self._ranked(SYSTEM)
+        self.all_user, self.user = self._ranked(USER)
         if not self.system:
             raise InputError("the dialogues have no system acts that recur, so there is no task to draft from them")
         spoken = {parse_act(act) for dialogue in sample.items for acts in dialogue.turns[USER::2] for act in acts}
         valued = {act.name.casefold() for act in spoken if valueless or act.value is not None}
         self.backend = [act for act in self.system if refuses(act)]
+        self.refusals = self.backend
         others = (asks, confirms, refuses, notes)
         self.statements = [act for act in self.system if not any(kind(act) for kind in others)]
         self.informs = [
@@ -56,20 +73,22 @@ class Survey:
         self.requests = [act for act in self.user if act.slot and act.slot in told and asks(act)]
         self.answers = [act for act in self.statements if act.slot in {request.slot for request in self.requests}]
 
-    def impose(self, backend: list[Act]) -> None:
-        """Take these for the backend's acts, whatever their names suggest."""
+    def impose(self, backend: list[Act], refusals: list[Act]) -> None:
+        """Take these for the backend's acts and for its bad news, whatever their names suggest."""
         self.backend = backend
-        self.statements = [act for act in self.statements if act not in backend]
+        self.refusals = refusals
+        self.statements = [act for act in self.statements if act not in (*backend, *refusals)]
 
-    def _common(self, speaker: int) -> list[Act]:
+    def _ranked(self, speaker: int) -> tuple[list[Act], list[Act]]:
+        """A speaker's acts, and those of them that are common enough for a rule."""
         counts = Counter(act for one in self.dialogues for act in acts_in(one.turns[speaker::2]))
         # A pattern has no way to spell a literal `*` or `{x}`.
         usable = [
             act for act in counts if len(act) <= 200 and "*" not in act and "{x}" not in act and not is_marker(act)
         ]
         ranked = sorted(usable, key=lambda act: (-counts[act], act))[:_MOST_ACTS]
-        kept = [act for act in ranked if counts[act] >= _RARE * len(self.dialogues) or refuses(parse_act(act))]
-        return [act for text in kept if (act := parse_act(text)).bare == text]
+        acts = [act for text in ranked if (act := parse_act(text)).bare == text]
+        return acts, [act for act in acts if counts[act.bare] >= _RARE * len(self.dialogues) or refuses(act)]
 
     def hang_ups(self) -> list[Act]:
         """User acts after which the system hardly ever speaks again."""
@@ -92,7 +111,8 @@ class Survey:
         news = [
             act
             for act in self.statements
-            if not (chats(act) or parts(act) or self._on_request(act)) and openers[act.bare] < 0.2 * len(lateness[act])
+            if not any(kind(act) for kind in (chats, parts, declines, asks_again, self._on_request))
+            and openers[act.bare] < 0.2 * len(lateness[act])
         ]
         chosen: list[Act] = []
         waiting = set(range(len(self.good)))
@@ -106,12 +126,20 @@ class Survey:
                 break
             chosen.append(best)
             waiting -= lateness[best].keys()
+        for act in filter(commits, news):  # However rare, it is what some users come for.
+            if 2 * len(waiting & lateness[act].keys()) > len(lateness[act]):
+                chosen.append(act)
+                waiting -= lateness[act].keys()
         return chosen or [max(self.system, key=lambda act: (act not in self.backend, sum(lateness[act].values())))]
 
     def _first_places(self, act: Act) -> dict[int, float]:
-        """For each good dialogue in which the system says `act`, how far through it first does, from 0 to 1."""
+        """For each good dialogue in which `act` is said and not refused, how far through it first is, from 0 to 1."""
         text = act.bare
-        found = (next((j for j in range(0, len(turns), 2) if text in turns[j]), None) for turns in self.good)
+        refusals = {refusal.bare for refusal in self.refusals}
+        found = (
+            next((j for j in range(0, len(turns), 2) if text in turns[j] and refusals.isdisjoint(turns[j])), None)
+            for turns in self.good
+        )
         return {i: j / len(self.good[i]) for i, j in enumerate(found) if j is not None}
 
     def _on_request(self, act: Act) -> bool:
@@ -122,14 +150,40 @@ class Survey:
         asked = sum(not requests.isdisjoint(acts) for acts in before)
         return asked > len(before) / 2 and len(self.answers) < len(self.statements)
 
+    def _wishes(self) -> list[Act]:
+        plain = (act for act in self.user if act not in (*self.informs, *self.requests))
+        return [act for act in plain if not (agrees(act) or denies(act) or parts(act))]
+
+    def purposes(self, results: Sequence[Act]) -> dict[Act, list[Act]]:
+        """User acts that call for only some of the results, each with those results."""
+        texts = {act.bare for act in results}
+        found = {}
+        for wish in self._wishes() if len(results) > 1 else []:
+            first: list[set[str]] = []  # The results that come first after the wish.
+            without: list[set[str]] = []
+            for turns in self.good:
+                places = [j for j in range(1, len(turns), 2) if wish.bare in turns[j]]
+                if places:
+                    given = filter(None, map(texts.intersection, turns[places[-1] + 1 :: 2]))
+                    first.append(next(given, set()))
+                else:
+                    without.append(texts & acts_in(turns[SYSTEM::2]))
+            served = list(filter(None, first))
+            if chats(wish) or len(served) < max(_FEWEST, len(first) / 2):
+                continue
+            fitting = {text for text in texts if sum(text in one for one in served) > (1 - USUAL) * len(served)}
+            apart = sum(fitting.isdisjoint(one) for one in without if one)
+            is_usual = sum(not fitting.isdisjoint(one) for one in served) >= USUAL * len(served)
+            if is_usual and apart >= max(_FEWEST, _LIFT * sum(map(bool, without))):
+                found[wish] = [act for act in results if act.bare in fitting]
+        return found
+
     def obligations(self, excluded: Iterable[Act]) -> dict[Act, list[Act]]:
         """System acts that are owed, each with the user acts that it usually follows and is much rarer without."""
         owed = [act for act in self.statements if not parts(act) and act not in (*excluded, *self.answers)]
         system_acts = [acts_in(turns[SYSTEM::2]) for turns in self.good]
         found: dict[Act, list[Act]] = {}
-        for wish in self.user if owed else []:
-            if wish in (*self.informs, *self.requests) or agrees(wish) or denies(wish) or parts(wish):
-                continue
+        for wish in self._wishes() if owed else []:
             after = Counter[str]()
             without = Counter[str]()
             count = 0
@@ -140,11 +194,11 @@ class Survey:
                     count += 1
                 else:
                     without.update(said)
-            if count < 3 or count == len(self.good):
+            if count < _FEWEST or count == len(self.good):
                 continue
             usual = [act for act in owed if after[act.bare] >= USUAL * count]
             lift = {act: after[act.bare] / count - without[act.bare] / (len(self.good) - count) for act in usual}
-            if lift and max(lift.values()) >= 0.4:
+            if lift and max(lift.values()) >= _LIFT:
                 found.setdefault(max(lift, key=lift.__getitem__), []).append(wish)
         return found
 

@@ -11,6 +11,12 @@ from apfsba.tasks.task import Task
 
 _WIDTH = 100
 _GUESSED = "Remove this once you have checked the rule. Until then, simulation corrects only glaring faults."
+_CONTRACT = (
+    "Live replies confirm no empty slot, and commit only once and not after a refusal, whatever the guards say. "
+    'Commitments and refusals are known by their names; if those mislead, list them as "commits" and "refusals".'
+)
+_NEW_FALLBACK = "say_again"
+_UNLOGGED = 'The logs have no hand-over or "say again", so this act is new: your bot must word it.'
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,18 @@ class DraftRule:
         return ["", *_comment(self.why), "[[rule]]", *(_entry(key, texts) for key, texts in self.table().items())]
 
 
+@dataclass(frozen=True)
+class DraftGuard:
+    why: str
+    acts: Sequence[str]
+    needs: Sequence[str]
+    each: Sequence[str] = ()
+
+    def lines(self) -> list[str]:
+        keys = {"each": self.each, "acts": self.acts, "if": self.needs}
+        return ["", *_comment(self.why), "[[guard]]", *(_entry(key, texts) for key, texts in keys.items() if texts)]
+
+
 @dataclass
 class Draft:
     """The comments are the drafter's own words. Text from the logs appears only in quoted strings."""
@@ -50,6 +68,10 @@ class Draft:
     success: list[str] = field(default_factory=list)
     heading: str = ""
     success_note: str = ""
+    guards: list[DraftGuard] = field(default_factory=list)
+    anew: list[str] = field(default_factory=list)
+    defaults: list[str] = field(default_factory=list)
+    fallback: str | None = None  # A logged act.
 
     def task(self) -> Task:
         return parse_task(self.toml(), "the drafted task")
@@ -77,6 +99,19 @@ class Draft:
             *_comment(_GUESSED),
             "guessed = true",
             *(line for rule in self.rules for line in rule.lines()),
+            *(line for guard in self.guards for line in guard.lines()),
+            "",
+            *_comment(_CONTRACT),
+            "[contract]",
+            "# User acts that begin another transaction, after which the system may commit again.",
+            _entry("anew", self.anew),
+            "# Slots for which your bot always has a value, so that it may confirm them unasked.",
+            _entry("defaults", self.defaults),
+            "",
+            "# What the system says after an intent that the logs lack, or when it may say nothing else.",
+            *([] if self.fallback else _comment(_UNLOGGED)),
+            "[fallback]",
+            _entry("acts", [self.fallback or _NEW_FALLBACK]),
         ]
         return _document(lines)
 
