@@ -1,10 +1,8 @@
 import random
-import subprocess
 import sys
 from collections import UserDict, UserList, deque
 from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
-from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
@@ -23,7 +21,6 @@ from apfsba.simulation.synthetic import generate
 from apfsba.storage.database import Database
 
 OPENING = ("welcome", "request(departure)")
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def histories(count, seed=5):
@@ -201,10 +198,3 @@ def test_only_a_few_managers_stay_loaded(db):
         assert loaded.get(1, policy) is loaded.ready(None, policy.upper())
     assert sum(bool(loaded.ready(None, policy)) for policy in policies) == managers.KEPT_MANAGERS
     assert loaded.ready(None, None) is active
-
-
-def test_the_example_bot_holds_a_dialogue_and_queues_it(db, cli):
-    typed = "from Elm Square\nyes\nto Ferry Quay\nyes\nat 09:00\nyes\nbye\n"
-    done = subprocess.run([sys.executable, EXAMPLES / "bot.py", db], input=typed, capture_output=True, text=True)
-    assert "Your departure is Elm Square" in done.stdout, done.stderr
-    assert cli.json("status")["waiting"] == 1

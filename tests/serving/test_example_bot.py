@@ -1,0 +1,60 @@
+"""examples/bot.py as a process: typed lines go in, and rows come out."""
+
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from apfsba.cli.main import main
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(script, *args, typed=""):
+    done = subprocess.run([sys.executable, EXAMPLES / script, *args], input=typed, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def learned(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bot")
+    (folder / "calls.jsonl").write_text(run("booking_logs.py"))
+    options = "--task", EXAMPLES / "booking.toml", "--db", folder / "apfsba.db", "--eval-dialogues", 100
+    assert main(list(map(str, ["init", folder / "calls.jsonl", *options]))) == 0
+    return folder / "apfsba.db"
+
+
+def call(*lines):
+    return run("bot.py", "apfsba.db", "bookings.db", "caller", typed="\n".join(lines) + "\n").splitlines()
+
+
+def rows(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+def test_the_example_bot_books_what_callers_agree_to_and_reports_outcomes(learned, cli):
+    shutil.copy(learned, "apfsba.db")
+    said = call("mnday", "no", "friday", "a pizza", "19:00", "4", "no, 6", "yes", "yes", "at 20:00", "yes", "bye")
+    assert said[1:3] == ["Did you mean monday?", "Which day?"]
+    assert said[4] == "Sorry, could you say that another way?"
+    assert said[6:10] == [
+        "On friday, at 19:00, for 4. Shall I book that?",
+        "On friday, at 19:00, for 6. Shall I book that?",
+        "Your table is booked, with the reference 1.",
+        "You are all set.",
+    ]
+    said = call("friday at 19:00 for 3", "yes", "19:00", "yes", "20:00", "yes", "bye")
+    assert "".join(said).count("no room") == 1
+    assert "no room" in call("friday at 19:00 for 5", "yes")[2]
+    booked = rows("bookings.db", "SELECT day, time, people, call FROM bookings")
+    assert [row[:3] for row in booked] == [("friday", "19:00", 6), ("friday", "20:00", 3)]
+    assert cli.json("status")["waiting"] == 3
+    outcomes = rows("apfsba.db", "SELECT success FROM dialogues WHERE served_by = 1 ORDER BY id")
+    assert outcomes == [(1,), (1,), (0,)]
+    cli("outcome", booked[0][3], "failure")
