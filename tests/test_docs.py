@@ -66,6 +66,7 @@ def test_every_page_with_commands_is_run_here():
     assert commands == {
         "README.md",
         "your-logs.md",
+        "backend.md",
         "serving.md",
         "results.md",
         "unseen-callers.md",
@@ -85,6 +86,10 @@ def test_the_walk_through():
 
 def test_learning_from_outcomes():
     assert "departs from the logs" in run_page("docs/outcomes.md")
+
+
+def test_behind_a_backend():
+    assert "for 6. Shall I book that?\nYour table is booked" in run_page("docs/backend.md")
 
 
 def test_going_live():
