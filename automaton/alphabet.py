@@ -51,6 +51,14 @@ class Alphabet:
             found = self._turns[speaker, acts] = self._add_spelled(speaker, spelling(acts, self.keep_values))
         return found
 
+    def add_or_reduce(self, speaker: int, spelled: tuple[str, ...]) -> int:
+        """As `add`, but a full alphabet takes a new turn for one of its acts that it knows, or else for silence."""
+        if len(self) < limits.SYMBOLS and len(self._letters) < 4 * limits.SYMBOLS:
+            return self.add(speaker, spelled)
+        acts = symbol(spelled)
+        keys = [(speaker, acts), *((speaker, (act,)) for act in acts)]
+        return next((self._ids[key] for key in keys if key in self._ids), SILENCE[speaker])
+
     def respell(self, speaker: int, spelled: tuple[str, ...]) -> int:
         """`add` a symbol that is to be written this way, however it was first seen."""
         found = self.add(speaker, spelled)

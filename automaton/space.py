@@ -12,7 +12,7 @@ from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
 from apfsba.automaton.index import Index
 from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
-from apfsba.corpus.meanings import confirms, denies
+from apfsba.corpus.meanings import UNLISTED, confirms, denies
 from apfsba.errors import InputError
 from apfsba.tasks.task import Condition, Patterns, Task, bits
 
@@ -80,7 +80,7 @@ class Space:
         self.attribute_words = Derived(self.attribute_sets, self._split, np.uint64, self._words)
         self.attribute_flags = Derived(self.attribute_sets, self._flags, np.uint8, len(task.attributes))
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
-        self.imposed = self.matcher(task.backend, SYSTEM)
+        self.imposed = self.matcher(Patterns((*task.backend.texts, UNLISTED)), SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
         self.confirms = Derived(self.alphabet.symbols, partial(_means, confirms), np.bool_)
         self.denies = Derived(self.alphabet.symbols, partial(_means, denies), np.bool_)

@@ -5,6 +5,9 @@ from collections.abc import Callable
 
 from apfsba.corpus.acts import Act
 
+UNLISTED = "unlisted_act"
+"""Stands for an act that was kept out of the alphabet. No policy may say it."""
+
 
 def _words(pattern: str) -> Callable[[Act], bool]:
     regex = re.compile(rf"(?<![a-z])(?:{pattern})(?![a-z])")

@@ -1,22 +1,23 @@
 """One version's manager, answering one history at a time for any number of threads."""
 
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from apfsba import limits
-from apfsba.automaton.arrays import Ints, bounds_of
+from apfsba.automaton.arrays import Ints
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START
-from apfsba.corpus.acts import Symbol, parse_act, spelling
+from apfsba.corpus.acts import parse_act, spelling
 from apfsba.corpus.context import NO_CONTEXT, Context
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.corpus.meanings import asks, denies
 from apfsba.policies.exploration import Explorer
+from apfsba.policies.ledgers import with_beliefs
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
 from apfsba.tasks.contract import Contract, Ledger, SystemTurn, UserTurn
@@ -45,7 +46,6 @@ class Decision(NamedTuple):
     """What `Manager.decide` said at one state, in plain values."""
 
     choices: tuple[Acts | None, ...]  # None is the ending.
-    symbols: tuple[Symbol, ...]
     shares: tuple[float, ...]  # The choices' probabilities, added up in turn.
     reason: str
     smoothed: bool
@@ -96,7 +96,7 @@ class LiveManager:
             alphabet = self.space.alphabet
             with self.lock:
                 known = len(alphabet)
-                found = Said(alphabet.add(speaker, spelled), values, denied)
+                found = Said(alphabet.add_or_reduce(speaker, spelled), values, denied)
                 self._characters += sum(map(len, spelled)) if len(alphabet) > known else 0
             if len(self._turns) >= MEMO_ENTRIES:
                 self._turns.clear()
@@ -118,32 +118,21 @@ class LiveManager:
         return self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
 
     def decision(self, states: list[int], edges: list[int], context: Context, ledger: Ledger) -> Decision:
-        """The decision at the last of a dialogue's states. `edges` lead from each of them to the next.
-
-        The contract seldom objects, so the memos hold decisions that were made without it.
-        """
-        found = self._unbound(states, edges, context)
-        ledgers = self.manager.ledgers
-        if not ledgers:
-            return found
-        is_lost = found.reason == REASONS[Reason.NOTHING_ALLOWED]  # The ledger may show a slot to ask for instead.
-        if not is_lost and all(self.contract.permits(ledger, acts, ledgers.givable) for acts in found.symbols):
-            return found
-        with self.lock:
-            return self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context], [ledger])[0]
-
-    def _unbound(self, states: list[int], edges: list[int], context: Context) -> Decision:
+        """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
         policy = self.manager.policy
+        if context.signals:
+            ledger = with_beliefs(ledger, context)
         visits = states.count(states[-1]) if self.manager.counts_visits else 1
-        situation = states[-1], visits, context.allowed, self._tested(context)
+        situation = states[-1], visits, context.allowed, self._tested(context), ledger
         if not policy.remembers:
-            return self._remembered(situation, states, edges, context)
-        history = tuple(edges) if context == NO_CONTEXT and len(edges) <= _MEMO_TURNS else None
+            return self._remembered(situation, states[-1], edges, context, ledger)
+        history = (ledger, *edges) if context == NO_CONTEXT and len(edges) <= _MEMO_TURNS else None
         found = self._histories.get(history)
         if found is None:
             with self.lock:
                 digest = policy.digest(np.array(states[-1:]), np.array([edges], np.int64), context)
-            found = self._remembered(None if digest is None else (situation, digest), states, edges, context)
+            key = None if digest is None else (situation, digest)
+            found = self._remembered(key, states[-1], edges, context, ledger)
             _keep(self._histories, history, found)
         return found
 
@@ -171,48 +160,31 @@ class LiveManager:
         explores = rule and rule.labelled and "states" in model.fitted and model.settings.settled
         return Explorer(self.manager) if explores and self.manager.spec == self.version.policy else None
 
-    def _remembered(self, key: Hashable, states: list[int], edges: list[int], context: Context) -> Decision:
+    def _remembered(self, key: Hashable, state: int, edges: list[int], context: Context, ledger: Ledger) -> Decision:
         found = self._decisions.get(key)
         if found is None:
             with self.lock:
-                (found,) = self._decide(np.array(states[-1:]), np.array([edges], np.int64), [context])
+                found = self._decide(state, edges, context, ledger)
             _keep(self._decisions, key if sum(map(len, context.allowed or ())) <= _MEMO_CHARACTERS else None, found)
         return found
 
-    def _decide(
-        self, states: Ints, past: Ints, contexts: list[Context], ledgers: Sequence[Ledger] = ()
-    ) -> list[Decision]:
-        decided = self.manager.decide(states, past if self.manager.remembers else None, contexts, ledgers)
-        alphabet, choices = self.space.alphabet, decided.choices
-        symbols = choices.symbol.tolist()
-        said = list(map(alphabet.spelled, symbols))
-        chances = choices.value.tolist()
-        bounds = bounds_of(choices.owner, len(states)).tolist() if len(states) > 1 else [0, len(said)]
-        for first, place in zip(bounds, [] if decided.fixed is None else decided.fixed.tolist(), strict=False):
-            if place >= 0:  # As the task writes it, and in its order.
-                said[first] = self.space.task.replies[place].say
-        return [
-            Decision(
-                tuple(said[a:b]),
-                tuple(map(alphabet.acts, symbols[a:b])),
-                tuple(accumulate(chances[a:b])),
-                REASONS[reason],
-                *described,
-            )
-            for (a, b), reason, described in zip(
-                pairwise(bounds), decided.reasons.tolist(), self._describe(states), strict=True
-            )
-        ]
+    def _decide(self, state: int, edges: list[int], context: Context, ledger: Ledger) -> Decision:
+        past = np.array([edges], np.int64) if self.manager.remembers else None
+        decided = self.manager.decide(np.array([state]), past, [context], [ledger])
+        said = tuple(map(self.space.alphabet.spelled, decided.choices.symbol.tolist()))
+        if decided.fixed is not None and decided.fixed[0] >= 0:  # As the task writes it, and in its order.
+            said = (self.space.task.replies[decided.fixed[0]].say,)
+        shares = tuple(accumulate(decided.choices.value.tolist()))
+        if state not in self._states:
+            self._describe(np.array([state]))
+        return Decision(said, shares, REASONS[decided.reasons[0]], *self._states[state])
 
-    def _describe(self, states: Ints) -> list[tuple[bool, float, tuple[str, ...]]]:
-        """Whether each state was smoothed, how far, and its attributes."""
-        numbers = states.tolist()
-        if not all(number in self._states for number in numbers):
-            transitions = self.manager.model.transitions
-            names = map(self._attributes, self.space.attributes(states).tolist())
-            columns = transitions.borrowed(states).tolist(), transitions.distances(states).tolist(), names
-            self._states.update(zip(numbers, zip(*columns, strict=True), strict=True))
-        return [self._states[number] for number in numbers]
+    def _describe(self, states: Ints) -> None:
+        """Note whether each state was smoothed, how far, and its attributes."""
+        transitions = self.manager.model.transitions
+        names = map(self._attributes, self.space.attributes(states).tolist())
+        columns = transitions.borrowed(states).tolist(), transitions.distances(states).tolist(), names
+        self._states.update(zip(states.tolist(), zip(*columns, strict=True), strict=True))
 
     def _attributes(self, number: int) -> tuple[str, ...]:
         if number not in self._names:
@@ -228,15 +200,8 @@ class LiveManager:
         keys = zip(*(part.tolist() for part in self.space.ends(edges)), strict=True)
         steps = zip(edges.tolist(), self.space.targets.data[edges].tolist(), strict=True)
         self._steps.update(zip(keys, steps, strict=True))
-        states = transitions.states[transitions.candidates(SYSTEM)[0][:_WARM_STATES]]
-        if not self.manager.policy.remembers:
-            first_visits = self._decide(states, np.empty((len(states), 0), np.int64), [NO_CONTEXT] * len(states))
-            self._decisions.update(
-                zip(
-                    ((state, 1, None, self._tested(NO_CONTEXT)) for state in states.tolist()), first_visits, strict=True
-                )
-            )
-        self._unbound([START], [], NO_CONTEXT)
+        self._describe(transitions.states[transitions.candidates(SYSTEM)[0][:_WARM_STATES]])
+        self.decision([START], [], NO_CONTEXT, Ledger())
 
 
 def _values(acts: Acts) -> tuple[Values, Values]:

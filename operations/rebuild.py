@@ -4,7 +4,7 @@ Simulated counts descend from the dialogues and the task that were, so none are 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from apfsba.progress import Progress, silent
 from apfsba.records import FLAT
 from apfsba.storage import dialogues, erasure, kept_tests, pointers, pruning, values, versions
 from apfsba.storage.database import Database
+from apfsba.storage.erasure import Selection
 from apfsba.storage.intake import Intake
 from apfsba.storage.pointers import Pointers
 from apfsba.tasks.amendments import dropped_replies
@@ -52,6 +53,11 @@ class Remade:
     requeued: int
     waiting: int
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Selected:
+    selected: int
 
 
 @dataclass(frozen=True)
@@ -85,22 +91,32 @@ class _Plan(NamedTuple):
         return self.at.active if self.activates else self.at.head
 
 
+def _find(connection: Connection, selection: Selection) -> list[int]:
+    if all(part is None or part == () for part in selection):
+        raise InputError("name the dialogues to forget by id, or by --import, --group, --act, --since or --until")
+    return erasure.find(connection, selection, [])
+
+
+def selected(database: Database, selection: Selection) -> Selected:
+    with database.read() as connection:
+        return Selected(len(_find(connection, selection)))
+
+
 def forget(
     database: Database,
-    names: Sequence[str] = (),
-    imports: Sequence[int] = (),
+    selection: Selection,
     options: SessionOptions = _DEFAULTS,
     progress: Progress = silent,
 ) -> Forgotten:
-    """Erase the dialogues with these ids and those of these imports, and make a version without them.
+    """Erase the selected dialogues, and make a version without them.
 
     It replaces a held version only if that one counted them.
     """
-    if not names and not imports:
-        raise InputError("name the dialogues to forget by their ids, or an import with --import")
     with sole_learner(database, progress):
         with database.read() as connection:
-            numbers = erasure.find(connection, names, imports)
+            numbers = _find(connection, selection)
+            if not numbers:
+                raise InputError("no dialogue matches, so nothing changed; an act or a time selects only posted ones")
             at = pointers.read(connection)
             holders = erasure.holders(connection, numbers)
         plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))

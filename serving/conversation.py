@@ -13,7 +13,7 @@ from apfsba.automaton.space import START
 from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, recall, slots_given
 from apfsba.corpus.context_fields import checked_allowed, checked_probability, checked_signals
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe
-from apfsba.daemon import ingestion
+from apfsba.daemon import admission
 from apfsba.daemon.live import REASONS, Acts, Decision, LiveManager, Said
 from apfsba.daemon.tracker import Tracker
 from apfsba.errors import InputError
@@ -194,7 +194,7 @@ class Conversation:
         details = {"id": id or self.id, "success": success, "group": group, **served}
         dialogue = describe(self.turns, details, contexts=self.contexts)
         self._id = dialogue.id or self.id
-        ingested = ingestion.ingest(self._database, [replace(dialogue, id=self._id)])
+        ingested = admission.post(self._database, replace(dialogue, id=self._id))
         if ingested.trial_moved and self._keyed:
             self._keyed.trial_moved()
         return bool(ingested.queued)

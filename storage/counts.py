@@ -87,12 +87,13 @@ def encode(connection: Connection, *automata: Automaton) -> Ints:
 
 def decode(connection: Connection, rows: Ints, space: Space) -> list[Automaton]:
     """The manager, the user model, and the manager's choices in simulated dialogues that failed."""
-    symbol = names.read_symbols(connection, space.alphabet)
     stored, listed = _unpack(rows[:, STATE]), names.read_attributes(connection)
+    numbers = np.stack([stored.system, stored.user, rows[:, SYMBOL]])
+    system, user, said = names.read_symbols(connection, space.alphabet, numbers.ravel()).reshape(3, -1)
     sets, places = np.unique(stored.attributes, return_inverse=True)
     attribute = np.array([space.attribute_set(space.task.mask(listed[number])) for number in sets.tolist()])
-    states = space.states.add(Parts(stored.turn, symbol[stored.system], symbol[stored.user], attribute[places]).key())
-    edges = space.edge(states, symbol[rows[:, SYMBOL]])
+    states = space.states.add(Parts(stored.turn, system, user, attribute[places]).key())
+    edges = space.edge(states, said)
     totals = np.zeros((3, 2, len(space.edges)), np.int64)
     totals[rows[:, MODEL], :, edges] = rows[:, COUNTS:]
     return [Automaton(space, *pair) for pair in totals]

@@ -124,11 +124,10 @@ def open_version(database: Database, name: Name = None) -> tuple[Version, Model]
 
 def encode(connection: Connection, space: Space, stored: Sequence[Stored], *, with_contexts: bool = True) -> Dialogues:
     """Stored dialogues as paths through a space. Contexts are slow to read, so they can be left out."""
-    symbol = names.read_symbols(connection, space.alphabet)
     texts = [one.symbols[1:-1] for one in stored]
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
     try:
-        said = symbol[np.fromstring(",".join(texts), np.int64, sep=",")]
+        said = names.read_symbols(connection, space.alphabet, np.fromstring(",".join(texts), np.int64, sep=","))
     except (ValueError, IndexError):
         raise damaged("a stored dialogue") from None
     if len(said) != lengths.sum() or (said <= END).any():

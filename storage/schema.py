@@ -159,6 +159,16 @@ contexts = Table(
     _required("content", LargeBinary),  # Its signals, allowed acts and probabilities; see `storage/contexts.py`.
 )
 
+sightings = Table(
+    "sightings",
+    metadata,
+    _id(),
+    _required("digest", unique=True),  # Of an act that a post brought and the alphabet lacked.
+    _required("posts"),
+    _required("moment"),  # Of the first.
+    _required("admitted", Boolean),
+)
+
 takes = Table(
     "takes",
     metadata,

@@ -1,6 +1,7 @@
 """Versions as plain values, their ancestry, and their tasks."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import CTE, ColumnElement, Connection, cast, func, insert, select, update
@@ -162,7 +163,11 @@ def task_source(connection: Connection, number: int) -> tuple[str, str]:
 
 
 def task(connection: Connection, number: int) -> Task:
-    name, source = task_source(connection, number)
+    return _parsed(*task_source(connection, number))
+
+
+@lru_cache(4)
+def _parsed(name: str, source: str) -> Task:
     return parse_task(source, f"{name}.toml")
 
 

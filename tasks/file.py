@@ -118,7 +118,7 @@ class _Table:
         return [text.casefold() for text in self.strings(key, values)]
 
     def patterns(self, key: str) -> Patterns:
-        return Patterns(tuple(map(_tidy, self.names(key))))
+        return parse_patterns(self.strings(key))
 
     def acts(self, key: str) -> tuple[str, ...]:
         written = self.strings(key)
@@ -147,6 +147,10 @@ class _Table:
             whole = "whole " if float not in kinds else ""
             raise self.error(key, f'"{key}" must be a {whole}number from {least} to {most:,}')
         return value
+
+
+def parse_patterns(written: Iterable[str]) -> Patterns:
+    return Patterns(tuple(_tidy(text.casefold()) for text in written))
 
 
 def _tidy(pattern: str) -> str:

@@ -1,5 +1,9 @@
 """Commands on the stored real dialogues."""
 
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import click
 
 from apfsba.cli import arguments, files
@@ -10,6 +14,9 @@ from apfsba.cli.parser import PATH, ArgumentsFlag, command
 from apfsba.corpus.readers.options import ReadOptions
 from apfsba.daemon.options import SessionOptions
 from apfsba.errors import excerpt
+
+if TYPE_CHECKING:
+    from apfsba.storage.erasure import Selection
 
 _STATES = ("waiting", "merged", "failed-the-gate", "held-out", "set-aside")
 
@@ -74,21 +81,60 @@ def outcome(
     show(ingestion.label(arguments.open_database(), given, note if skip_bad else None), views.outcome)
 
 
+def _moment(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    from apfsba.corpus import times
+
+    if text is None:
+        return None
+    time = times.parse(text.strip())
+    if time is None:
+        raise click.BadParameter(f"{excerpt(text)} is no time, or is ambiguous; write it like 2026-03-31T14:05Z")
+    return times.moment(time, sys.maxsize)
+
+
+def _selection(
+    ids: Sequence[str],
+    imports: Sequence[int],
+    groups: Sequence[str],
+    acts: Sequence[str],
+    since: float | None,
+    until: float | None,
+) -> "Selection":
+    from apfsba.storage.erasure import Selection
+    from apfsba.tasks.file import parse_patterns
+
+    return Selection(ids, imports, groups, parse_patterns(acts) if acts else None, since, until)
+
+
 @command()
-@click.argument("ids", nargs=-1, metavar="[ID...]", help="a dialogue's id, as `apfsba dialogues` lists it")
-@click.option("--import", "imports", multiple=True, type=Whole(1), help="a whole import")
+@arguments.bundle(
+    "selection",
+    _selection,
+    click.argument("ids", nargs=-1, metavar="[ID...]", help="a dialogue's id, as `apfsba dialogues` lists it"),
+    click.option("--import", "imports", multiple=True, type=Whole(1), help="a whole import"),
+    click.option("--group", "groups", multiple=True, metavar="GROUP", help="a group's dialogues, such as a caller's"),
+    click.option("--act", "acts", multiple=True, metavar="PATTERN", help='those with such an act, like "order_*"'),
+    click.option("--since", metavar="TIME", callback=_moment, help="those from this time on, by default in UTC"),
+    click.option("--until", metavar="TIME", callback=_moment, help="those before this time"),
+)
+@click.option("--dry-run", is_flag=True, help="only say how many would be erased")
 @arguments.evaluation
-def forget(ids: tuple[str, ...], imports: tuple[int, ...], options: SessionOptions) -> None:
+def forget(selection: "Selection", dry_run: bool, options: SessionOptions) -> None:
     """Erase dialogues for good, and serve a version made without them.
 
-    The new version has only real counts. Older versions keep their counts until they are pruned. A version that
-    is held is replaced only if it counted them.
+    An act or a time selects among the posted dialogues, or among those of the imports or groups that are named. The
+    new version has only real counts. Older versions keep their counts until they are pruned. A version that is held
+    is replaced only if it counted them.
     """
     from apfsba.cli.views import dialogues as views
     from apfsba.operations import rebuild
 
+    database = arguments.open_database()
+    if dry_run:
+        show(rebuild.selected(database, selection), views.selected)
+        return
     with progress_bar() as progress:
-        result = rebuild.forget(arguments.open_database(), ids, imports, options, progress)
+        result = rebuild.forget(database, selection, options, progress)
     show(result, views.forget)
 
 

@@ -10,7 +10,7 @@ from apfsba.cli.views.upkeep import not_compacted, numbers
 if TYPE_CHECKING:  # These bring NumPy, which the quick commands start without.
     from apfsba.daemon.ingestion import Labelled
     from apfsba.operations.control import DialogueListing, Requeued
-    from apfsba.operations.rebuild import Forgotten, Rebuilt, Remade
+    from apfsba.operations.rebuild import Forgotten, Rebuilt, Remade, Selected
 
 _IMPORTS_SHOWN = 10
 _MEANINGS = {
@@ -69,6 +69,10 @@ def _made(result: Remade) -> View:
     if result.waiting:
         yield line(f"Left {count(result.waiting, 'dialogue')} waiting for the next session.")
     yield from warnings(result.warnings)
+
+
+def selected(result: Selected) -> View:
+    yield line(f"This would erase {count(result.selected, 'dialogue')}. Nothing was changed.")
 
 
 def forget(result: Forgotten) -> View:

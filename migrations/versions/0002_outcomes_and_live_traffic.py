@@ -101,6 +101,16 @@ def _add_live_traffic() -> None:
     op.add_column("pointers", sa.Column("manual", sa.Boolean(), nullable=False, server_default="0"))
     op.add_column("pointers", sa.Column("explore", sa.Float(), nullable=False, server_default="0.15"))
     op.create_table(
+        "sightings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.Integer(), nullable=False),
+        sa.Column("posts", sa.Integer(), nullable=False),
+        sa.Column("moment", sa.Integer(), nullable=False),
+        sa.Column("admitted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sightings")),
+        sa.UniqueConstraint("digest", name=op.f("uq_sightings_digest")),
+    )
+    op.create_table(
         "trials",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("created", sa.Text(), nullable=False),

@@ -18,7 +18,7 @@ from prometheus_client.exposition import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import ASGIApp
 
 from apfsba.corpus.dialogue import parse_outcome
-from apfsba.daemon import ingestion
+from apfsba.daemon import admission, ingestion
 from apfsba.daemon.live import LiveManager
 from apfsba.errors import InputError
 from apfsba.serving.conversation import Conversation, Keyed, Reply
@@ -114,7 +114,7 @@ class _Routes:
         if dialogue.version and dialogue.key is None and time.monotonic() - self._last_key < _KEYED_SECONDS:
             dialogue = replace(dialogue, key="")
         name = dialogue.id or uuid.uuid4().hex
-        ingested = await self._writing.run(ingestion.ingest, self._managers.database, [replace(dialogue, id=name)])
+        ingested = await self._writing.run(admission.post, self._managers.database, replace(dialogue, id=name))
         receipt = Receipt(id=name, queued=ingested.queued, duplicates=ingested.duplicates)
         self._metrics.posted["queued" if receipt.queued else "duplicate"] += 1
         return receipt

@@ -8,6 +8,7 @@ from databases import QUICK, QUICKLY, TASK, call, dump, exports, faults, found, 
 from apfsba.daemon import ingestion
 from apfsba.daemon.session import OvertakenError, run_session
 from apfsba.operations import control, rebuild
+from apfsba.storage.erasure import Selection
 
 
 def states(cli, *args):
@@ -127,7 +128,7 @@ class TestForget:
                 control.move(mixed, 1, rollback=True)
 
         with pytest.raises(OvertakenError):
-            rebuild.forget(mixed, ["b"], options=QUICK, progress=overtake)
+            rebuild.forget(mixed, Selection(["b"]), options=QUICK, progress=overtake)
         assert "b" in states(cli)
 
 

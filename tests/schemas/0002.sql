@@ -131,12 +131,12 @@ CREATE TABLE dialogues (
 	CONSTRAINT fk_dialogues_import_id FOREIGN KEY(import_id) REFERENCES imports (id), 
 	CONSTRAINT uq_dialogues_name UNIQUE (name)
 );
-INSERT INTO "dialogues" VALUES(1,'a','b86ff816b0301815ced345b7da4f6487',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799092708,NULL,0);
-INSERT INTO "dialogues" VALUES(3,'v','0953930cd661fb77cbc5a8ff6d6c49ab',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799092708,NULL,0);
-INSERT INTO "dialogues" VALUES(4,'t','9e1227a2597157f30f0b0159a802826b',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799092708,NULL,0);
-INSERT INTO "dialogues" VALUES(5,'c','fc359adf4783214fc8a2eb8503cd34fe',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799092708,NULL,0);
-INSERT INTO "dialogues" VALUES(6,'d','37b7c7548d4a86ac69ac8556cbf633c4',2,'["time"]','train','4bcb8068bd3d37458b850521',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799092708,NULL,0);
-INSERT INTO "dialogues" VALUES(7,'e','de27a383574b95d88c3177fe7ce8da9b',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799092708,NULL,0);
+INSERT INTO "dialogues" VALUES(1,'a','b86ff816b0301815ced345b7da4f6487',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799093519,NULL,0);
+INSERT INTO "dialogues" VALUES(3,'v','0953930cd661fb77cbc5a8ff6d6c49ab',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799093519,NULL,0);
+INSERT INTO "dialogues" VALUES(4,'t','9e1227a2597157f30f0b0159a802826b',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799093519,NULL,0);
+INSERT INTO "dialogues" VALUES(5,'c','fc359adf4783214fc8a2eb8503cd34fe',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799093519,NULL,0);
+INSERT INTO "dialogues" VALUES(6,'d','37b7c7548d4a86ac69ac8556cbf633c4',2,'["time"]','train','4bcb8068bd3d37458b850521',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799093519,NULL,0);
+INSERT INTO "dialogues" VALUES(7,'e','de27a383574b95d88c3177fe7ce8da9b',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799093520,NULL,0);
 CREATE TABLE fits (
 	id INTEGER NOT NULL, 
 	digest TEXT NOT NULL, 
@@ -152,8 +152,8 @@ CREATE TABLE imports (
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T19:58:28+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T19:58:28+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T20:11:59+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T20:11:59+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -163,12 +163,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T19:58:28+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T19:58:28+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T19:58:28+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T19:58:28+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T19:58:28+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T19:58:28+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T20:11:59+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T20:11:59+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T20:11:59+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T20:11:59+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T20:12:00+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T20:12:00+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -199,8 +199,8 @@ CREATE TABLE "results" (
 	failures JSON NOT NULL, 
 	evidence TEXT DEFAULT 'simulated' NOT NULL, 
 	CONSTRAINT pk_results PRIMARY KEY (id), 
-	CONSTRAINT fk_results_version FOREIGN KEY(version) REFERENCES versions (id) ON DELETE CASCADE, 
-	CONSTRAINT uq_results_version UNIQUE (version, purpose, policy, users, user_set, seed, dialogues)
+	CONSTRAINT uq_results_version UNIQUE (version, purpose, policy, users, user_set, seed, dialogues), 
+	CONSTRAINT fk_results_version FOREIGN KEY(version) REFERENCES versions (id) ON DELETE CASCADE
 );
 INSERT INTO "results" VALUES(1,1,'version','mp','train','18729d3479accada',0,100,2,1.0,'[0.963005192523998, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
 INSERT INTO "results" VALUES(2,1,'version','mp','validation','5786f2f1a12337f3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
@@ -221,7 +221,16 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T19:58:28+00:00','2027-01-04T19:58:28+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T20:11:59+00:00','2027-01-04T20:11:59+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+CREATE TABLE sightings (
+	id INTEGER NOT NULL, 
+	digest INTEGER NOT NULL, 
+	posts INTEGER NOT NULL, 
+	moment INTEGER NOT NULL, 
+	admitted BOOLEAN NOT NULL, 
+	CONSTRAINT pk_sightings PRIMARY KEY (id), 
+	CONSTRAINT uq_sightings_digest UNIQUE (digest)
+);
 CREATE TABLE states (
 	id INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
@@ -384,9 +393,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T19:58:28+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','abd7e6eef8f33564ef2237515410d034',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T19:58:28+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','a608264872b527965301b2b5ab4fb75d',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T19:58:28+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','cda14362568f271e1289e1d84ab089d1',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T20:11:59+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','ca99043a3f7538025528ba01888cbb3e',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "18729d3479accada", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T20:11:59+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','d9255c22af6b78f879b14103089540e9',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "7b6cc6c41b6553cd", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T20:12:00+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','8ef8fbf8edbe2f5c6b92d434fc6b81ef',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "47c43c78c859464c", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "5786f2f1a12337f3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "a43f6cc8c0f1e523", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);

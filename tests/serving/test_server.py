@@ -76,14 +76,19 @@ def test_the_server_decides_as_the_simulator_does(cli, more):
     space, replies = model.space, []
     with Server(cli) as server:
         for policy in (name for name, kind in WITHOUT_LABELS.items() if not kind.draws):
-            (batch,) = Simulator(Manager(model, policy), Users.training(model)).run(25, [1], traced=25)
+            manager = Manager(model, policy)
+            (batch,) = Simulator(manager, Users.training(model)).run(25, [1], traced=25)
             dialogues = batch.dialogues()
             for i in range(len(dialogues)):
                 symbols = space.ends(dialogues.edges[dialogues.bounds[i] : dialogues.bounds[i + 1]])[1]
                 turns = [space.alphabet.spellings[symbol] for symbol in symbols]
                 for at in (at for at in range(0, len(turns), 2) if not space.imposed[symbols[at]]):
                     replies.append(reply := server.next(turns[:at], policy=policy))
-                    assert (tuple(reply["acts"]), reply["end"]) == (turns[at], symbols[at] == END)
+                    # A policy that remembers nothing is simulated without the contract, which needs the past.
+                    past = dialogues.edges[None, dialogues.bounds[i] : dialogues.bounds[i] + at + 1]
+                    bound = manager.decide(space.ends(past[:, -1])[0], past[:, :-1]).choices.symbol[0]
+                    assert bound == symbols[at] or not manager.remembers
+                    assert (tuple(reply["acts"]), reply["end"]) == (space.alphabet.spellings[bound], bound == END)
     assert sum(reply["smoothed"] for reply in replies) > 50
     assert {reply["reason"] for reply in replies} >= ({"policy", "loop", "too_far"} if more else {"policy"})
 

@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from apfsba.daemon import ingestion
 from apfsba.daemon.session import run_session
 from apfsba.operations import control, rebuild, upkeep
+from apfsba.storage.erasure import Selection
 
 KINDS = {"good": {}, "bad": {"completes": False}, "held": {"role": "test"}}
 PLACE = st.integers(0, 30)
@@ -126,7 +127,7 @@ class Histories(RuleBasedStateMachine):
         for version in self.versions.values():
             version.names -= {name}
         self.waiting = (self.waiting | learned) - {name}
-        number = rebuild.forget(self.database, [name], options=QUICK).made.version
+        number = rebuild.forget(self.database, Selection([name]), options=QUICK).made.version
         self.made(number, number, served if activates else learned)
         self.active = number if activates else self.active
 

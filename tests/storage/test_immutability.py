@@ -12,6 +12,7 @@ from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.session import run_session
 from apfsba.operations import measurement as trials
 from apfsba.operations import rebuild, upkeep
+from apfsba.storage.erasure import Selection
 from apfsba.tasks.file import parse_task
 
 KEEPING = 'keep_values = ["place"]\n' + TASK
@@ -36,7 +37,7 @@ def test_a_spelling_outlives_the_symbol_with_values_that_it_came_from():
     rebuild.rebuild(database, parse_task(TASK), options=QUICK)
     upkeep.tag(database, "plain", 2)
     assert Service().start(version=2).reply().acts == ("Offer(place)",)
-    rebuild.forget(database, ["Offer(place=a)"], options=QUICK)
+    rebuild.forget(database, Selection(["Offer(place=a)"]), options=QUICK)
     upkeep.prune(database, confirmed=True)
     assert Service().start(version=2).reply().acts == ("Offer(place)",)
 

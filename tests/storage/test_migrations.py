@@ -38,6 +38,7 @@ from apfsba.daemon.session import run_session
 from apfsba.operations import control, rebuild, upkeep
 from apfsba.storage import migrate, schema
 from apfsba.storage.database import Database
+from apfsba.storage.erasure import Selection
 from apfsba.storage.errors import StorageError
 
 TESTS = Path(__file__).resolve().parents[1]
@@ -53,7 +54,7 @@ def save_sample(path):
     ingestion.ingest(database, [call("c", completes=False), served], "second.jsonl")
     run_session(database, QUICK)
     upkeep.tag(database, "learned", 2)
-    rebuild.forget(database, ["b"], options=QUICK)
+    rebuild.forget(database, Selection(["b"]), options=QUICK)
     ingestion.ingest(database, [call("e")])
     SAMPLES.mkdir(exist_ok=True)
     lines = [f"PRAGMA application_id = {schema.APPLICATION_ID};", *dump(path), ""]
