@@ -98,7 +98,7 @@ def bundle(name: str, build: Callable[..., object], *options: Decorator) -> Deco
     def decorate(run: Run) -> Run:
         @wraps(run)
         def bundled(**values: Any) -> None:
-            parts = {part: values.pop(part) for part in inspect.signature(build).parameters}
+            parts = {part: values.pop(part) for part in inspect.signature(build).parameters if part in values}
             run(**values, **{name: build(**parts)})
 
         decorated: Run = bundled

@@ -27,8 +27,13 @@ Json = dict[str, Any]
 SYSTEM, USER = "system", "user"
 LISTEN = "action_listen"
 _SURE = ("policy", "explored", "fixed", "empty_slot")  # Any other reason is a fallback or a hang-up.
+_END_TO_END = ("end_to_end()",)  # In place of an action that has text but no name.
 _RESTARTS = ("restart", "session_start")
 _NAME = re.compile(r"[\w./+:-]+")
+_TYPED_NAME = re.compile(r"[^\W\d][\w.+:-]*")
+_COMMAND = re.compile(r"[a-z_]+( [a-z_]+){0,4}")
+_AMBIGUOUS = re.compile(r"[=\n]|\).*\(")  # In a value, these could be read as further slots or acts.
+_BOOKKEEPING = ("session_started_metadata", "flow_hashes", "dialogue_stack")  # Slots that Rasa keeps for itself.
 _VALUE_CHARACTERS = 5_000
 _WAITING = 10_000  # The most conversations that are kept for posting.
 
@@ -86,23 +91,46 @@ def _actions(acts: Sequence[str]) -> list[str]:
 def _act(name: str, slot: str, value: object = None) -> str:
     text = str(value).lower() if isinstance(value, bool) else str(value)
     is_plain = isinstance(value, str | int | float) and 0 < len(text) <= _VALUE_CHARACTERS
-    return f"{name}({slot}={text})" if is_plain else f"{name}({slot})"
+    return f"{name}({slot}={text})" if is_plain and not _AMBIGUOUS.search(text) else f"{name}({slot})"
 
 
 def _message(event: Json) -> Step:
     parsed = event.get("parse_data") or {}
     recognised = parsed.get("intent") or {}
-    intent = recognised.get("name") or ""
+    intent = (recognised.get("name") or "").partition("/")[0]
     entities = parsed.get("entities") or []
+    commands = [act for command in parsed.get("commands") or [] for act in _command(command)]
     typed = (event.get("text") or "").lstrip().startswith("/")
-    if typed and not all(_NAME.fullmatch(name) for name in (intent, *(item["entity"] for item in entities))):
-        return Step(USER)
-    informs = [_act("inform", item["entity"], item.get("value")) for item in entities]
+    if typed and not all(_TYPED_NAME.fullmatch(name) for name in (intent, *(item["entity"] for item in entities))):
+        return Step(USER, tuple(commands))
+    acts = [*(act for item in entities for act in _informs(item)), *commands]
     confidence = None if intent in ("", "nlu_fallback") else recognised.get("confidence")
-    return Step(USER, (intent, *informs) if intent else tuple(informs), None, confidence and float(confidence))
+    return Step(USER, (intent, *acts) if intent else tuple(acts), None, confidence and float(confidence))
+
+
+def _informs(entity: Json) -> list[str]:
+    value = entity.get("value", "")
+    parts = (str(entity[key]) for key in ("role", "group") if entity.get(key) is not None)
+    label = ".".join([entity["entity"], *filter(_NAME.fullmatch, parts)])
+    return [] if value is None else [_act("inform", name, value) for name in dict.fromkeys((entity["entity"], label))]
+
+
+def _command(command: Json) -> list[str]:
+    kind = command["command"]
+    if not _COMMAND.fullmatch(kind):
+        return []
+    names = {
+        "start flow": [command.get("flow")],
+        "set slot": [command.get("name")],
+        "correct slot": [slot["name"] for slot in command.get("corrected_slots") or []],
+    }.get(kind, [])
+    name = "inform" if kind == "set slot" else kind.replace(" ", "_")
+    return [_act(name, one) for one in names if isinstance(one, str) and _NAME.fullmatch(one)] or [name]
 
 
 def _slot(name: str, value: object) -> Step:
+    if name in _BOOKKEEPING:
+        return Step(None)
     if name == "requested_slot":
         return Step(None, (f"request({value})",) if isinstance(value, str) and _NAME.fullmatch(value) else ())
     return Step(None, (_act("slot_was_reset" if value is None else "slot_was_set", name, value),))
@@ -116,7 +144,9 @@ def _step(event: Json) -> Step | None:
     match event["event"]:
         case "user":
             return _message(event)
-        case "action" if event["name"] not in (LISTEN, "action_session_start"):
+        case "action" if event.get("action_text"):
+            return Step(SYSTEM, _END_TO_END)
+        case "action" if event["name"] not in (LISTEN, "action_unlikely_intent"):
             return Step(SYSTEM, (event["name"],), decision=(event.get("metadata") or {}).get("apfsba"))
         case "slot":
             return _slot(event["name"], event.get("value"))
@@ -129,14 +159,33 @@ def session_steps(events: Sequence[Json]) -> list[Step]:
     """Those of the latest session, without what Rasa took back."""
     steps: list[Step] = []
     for event in events:
-        if event["event"] in ("session_started", "restart"):
+        is_action = event["event"] == "action"
+        if event["event"] in ("session_started", "restart") or (
+            is_action and event.get("name") == "action_session_start"
+        ):
             steps = []
         elif speaker := {"rewind": USER, "undo": SYSTEM}.get(event["event"]):
-            while steps and steps.pop().speaker != speaker:
-                pass
+            _take_back(steps, speaker)
         elif (step := _step(event)) and (steps or step.speaker):
             steps.append(step._replace(time=event.get("timestamp") or 0))
     return steps
+
+
+def _take_back(steps: list[Step], speaker: str) -> None:
+    """Rasa has forgotten the messages that a loop took, so it goes back to the one that started the loop."""
+    places: list[int] = []
+    active = ""
+    latest: tuple[str, ...] = ()
+    for i, step in enumerate(steps):
+        if step.form is not None:
+            active = step.form
+        elif step.speaker == SYSTEM and step.acts == latest == (active,):
+            while steps[places[-1]].speaker == USER:
+                places.pop()
+        elif step.speaker:
+            places.append(i)
+            latest = step.acts if step.speaker == SYSTEM else latest
+    del steps[max((i for i in places if steps[i].speaker == speaker), default=0) :]
 
 
 class _Transcript:
@@ -334,6 +383,8 @@ class Client:
 
     def _choose(self, sender: str, events: Sequence[Json], actions: Collection[str], form_runs: bool) -> Choice | None:
         session = session_steps(events)
+        if any(step.acts == _END_TO_END for step in session):
+            return None
         restart = next((i for i, step in enumerate(session) if _intent(step) in _RESTARTS), None)
         steps, closed = _latest_conversation(session[:restart], self._settings)
         turns = turns_of(steps)

@@ -1,6 +1,7 @@
 """Commands that hold a version to expected dialogues."""
 
 import re
+from dataclasses import replace
 
 import click
 
@@ -40,6 +41,7 @@ def run_tests(version: str | None, keep: bool, say: str | None, allowed: str | N
     if keep and not (is_typed or logs.files):
         context.fail("--keep needs files or turns to keep")
     database = arguments.open_database()
+    logs = replace(logs, reading=replace(logs.reading, test_stories=True))
     with progress_bar() as progress:
         read = (Case(str(one.id), one) for one in logs.read(progress)) if logs.files else None
         cases = [typed.case(turns, say, allowed)] if is_typed else read

@@ -19,6 +19,7 @@ class ReadOptions:
     turn_column: str | None = None  # Orders the rows of a dialogue; by default "turn" or the like, if there is one.
     user_acts: str = "decoded"  # DSTC: "decoded" or "gold".
     services: tuple[str, ...] = ()  # SGD and ConvLab: keep dialogues that use only these.
+    test_stories: bool = False  # Rasa: read the tests that a folder holds, too.
 
     def __post_init__(self) -> None:
         if self.format not in (None, *FORMATS):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -77,5 +78,12 @@ def _onward(
             report.skip(block.origin, "further rounds of loops through a checkpoint")
             continue
         for start, i in following[end.name]:
-            if all(slots.get(name) == value for name, value in start.slots):
+            if all(_plain(slots.get(name)) == _plain(value) for name, value in start.slots):
                 yield end.name, i
+
+
+def _plain(value: str | None) -> object:
+    """YAML has several ways to write one number or truth value."""
+    with suppress(ValueError):
+        return float(value or "")
+    return value.lower() if value and value.lower() in ("true", "false") else value

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from apfsba import limits
 from apfsba.corpus.dialogue import Turns, join_turns
 from apfsba.corpus.readers import fields, rasa_steps
-from apfsba.corpus.readers.rasa_stories import documents, is_end_to_end, origin_of, read_step
+from apfsba.corpus.readers.rasa_stories import alternatives, documents, is_end_to_end, origin_of, read_step
 from apfsba.corpus.readers.source import Source
 from apfsba.errors import InputError
 
@@ -57,7 +57,7 @@ def read_bot(sources: Iterable[Source]) -> Bot:
 def _documents(source: Source) -> list[dict[str, Any]]:
     """A broken domain file is no reason to refuse the stories beside it."""
     try:
-        return list(documents(source, "rules", "slots:", "forms:"))
+        return list(documents(source, "slots:", "forms:"))
     except InputError as error:
         source.report.bad(str(source), str(error))
         return []
@@ -73,7 +73,7 @@ def _slot(record: dict[str, Any]) -> Slot:
 
 
 def _rule(rule: Any, origin: str) -> RasaRule:
-    written = [fields.field(step, "or", list, [step]) for step in fields.field(rule, "steps", list)]
+    written = [alternatives(step) for step in fields.field(rule, "steps", list)]
     if any(is_end_to_end(option) for options in written for option in options):
         raise InputError("it gives text in place of an intent or action")
     if prod(map(len, written)) > limits.RULES:

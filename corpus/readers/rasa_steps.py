@@ -14,7 +14,22 @@ from apfsba.corpus.readers.fields import act, plain_value
 
 NAME = re.compile(r"[\w./+:-]+")
 FORM_ENDED = "form_ended"
-_UNHEARD = ("action_listen", "action_session_start")
+_UNHEARD = ("action_listen", "action_session_start", "action_unlikely_intent")
+_BOOKKEEPING = ("session_started_metadata", "flow_hashes", "dialogue_stack")  # Slots that Rasa keeps for itself.
+_AMBIGUOUS = re.compile(r"[=\n]|\).*\(")  # In a value, these could be read as further slots or acts.
+
+
+class Entity(NamedTuple):
+    name: object
+    value: object  # None if the message does not give it.
+    role: object = None
+    group: object = None
+
+    @property
+    def label(self) -> str:
+        """Like `port.from`. A role or group that is not a name may be anybody's words, and is left out."""
+        parts = (plain_value(part) or "" for part in (self.role, self.group))
+        return ".".join([str(self.name), *filter(NAME.fullmatch, parts)])
 
 
 class Step(NamedTuple):
@@ -23,11 +38,27 @@ class Step(NamedTuple):
     slots: tuple[tuple[str, str | None], ...] = ()  # What a conditional checkpoint sees.
     context: Context = NO_CONTEXT
     form: str | None = None  # The form that it makes active, or "" if it leaves none.
+    entities: tuple[tuple[str, str | None], ...] = ()  # Labels and values, which may fill slots.
 
 
-def message(intent: object, entities: Iterable[tuple[object, object]]) -> Step:
-    informs = [act("inform", entity, value) for entity, value in entities]
-    return Step(USER, tuple(informs if intent is None else [act(intent), *informs]))
+def message(intent: str | None, entities: Iterable[Entity]) -> Step:
+    """As in Rasa, `faq/dogs` is the intent `faq`, and an entity with a role also counts as the entity alone."""
+    acts = [] if intent is None else [act(intent.partition("/")[0])]
+    given = [entity for entity in entities if entity.value is not None]
+    for entity in given:
+        acts.append(_valued("inform", entity.name, entity.value))
+        if entity.label != entity.name:
+            acts.append(_valued("inform", entity.label, entity.value))
+    return Step(USER, tuple(acts), entities=tuple((entity.label, held(entity.value)) for entity in given))
+
+
+def _valued(name: str, slot: object, value: object) -> str:
+    return act(name, slot, None if isinstance(value, str) and _AMBIGUOUS.search(value) else value)
+
+
+def held(value: object) -> str | None:
+    """A slot's value as a condition sees it. Rasa puts "filled" in a slot that a story only names."""
+    return None if value is None else plain_value(value) or str(value) or "filled"
 
 
 def action(name: object) -> Step:
@@ -39,11 +70,13 @@ def loop(name: object) -> Step:
 
 
 def slot(name: object, value: object) -> Step:
+    if name in _BOOKKEEPING:
+        return Step(None)
     if name == "requested_slot":  # How a form says what it asks for.
         acts = (act("request", value),) if isinstance(value, str) and NAME.fullmatch(value) else ()
     else:
-        acts = (act("slot_was_reset", name) if value is None else act("slot_was_set", name, value),)
-    return Step(None, acts, ((str(name), plain_value(value)),))
+        acts = (act("slot_was_reset", name) if value is None else _valued("slot_was_set", name, value),)
+    return Step(None, acts, ((str(name), held(value)),))
 
 
 class _Forms:

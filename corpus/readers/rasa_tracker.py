@@ -1,115 +1,134 @@
-"""Rasa tracker events: whole trackers, or single events as an event broker writes them."""
+"""Rasa's exports: whole trackers, single events from a broker or `rasa export`, and the rows of its SQL table."""
 
+import csv
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, describe, join_contexts, join_turns
-from apfsba.corpus.readers import rasa_steps
-from apfsba.corpus.readers.fields import Records, field, heard_with
-from apfsba.corpus.readers.rasa_steps import NAME, Step
+from apfsba.corpus.dialogue import Dialogue, identify
+from apfsba.corpus.readers import cells, rasa_events, rasa_sessions
+from apfsba.corpus.readers.fields import Records, field
+from apfsba.corpus.readers.header import checked_id, find_header, is_filler
+from apfsba.corpus.readers.rasa_events import BROKEN, Event
 from apfsba.corpus.readers.report import Report
 from apfsba.corpus.readers.source import Source
-from apfsba.errors import InputError, excerpt
+from apfsba.errors import InputError
 
-_REVERTS = {"rewind": USER, "undo": SYSTEM}
+COLUMNS = {"sender": ("sender_id",), "data": ("data",)}
 
 
-@dataclass
-class _Session:
+class _Single(NamedTuple):
     origin: str
-    sender: object
-    steps: list[Step]
-    time: str | None = None
-    spoilt: bool = False
+    event: Event
+    row: int | None  # Its id in the SQL table.
 
 
-def read(source: Source, records: Records) -> Iterator[Dialogue]:
-    """Each session of a sender is a dialogue."""
-    report = source.report
-    unfinished: dict[str, _Session] = {}
-    for origin, record in records:
-        finished = []
-        with report.record(origin):
-            single = bool(field(record, "event", str, ""))
-            sender = record.get("sender_id", record.get("conversation_id"))
-            sessions = unfinished if single else {}
-            for event in [record] if single else field(record, "events", list):
-                session = sessions.setdefault(str(sender), _Session(origin, sender, []))
-                try:
-                    if field(event, "event", str) in ("session_started", "restart"):
-                        finished.append(sessions.pop(str(sender)))
-                    else:
-                        _apply(session, event, origin, report)
-                except InputError as error:
-                    session.spoilt = True
-                    report.bad(origin, str(error))
-            if not single:
-                finished += sessions.values()
-                if not any(session.steps or session.spoilt for session in finished):
-                    report.skip(origin, "trackers in which nobody speaks")
-        yield from _dialogues(finished, report)
-    yield from _dialogues(list(unfinished.values()), report)
+class Exports:
+    """A sender's single events may be in any of the files, so they wait until all have been read."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._senders: defaultdict[str, list[list[_Single]]] = defaultdict(list)  # A list from each file.
+
+    def read(self, source: Source, records: Records) -> Iterator[Dialogue]:
+        """The dialogues of whole trackers. Single events are kept for `finish`."""
+        senders: defaultdict[str, list[_Single]] = defaultdict(list)
+        nameless = []
+        for origin, record in records:
+            with self._report.record(origin):
+                if not isinstance(record, dict) or "events" in record or record.keys().isdisjoint(("event", "data")):
+                    yield from self._tracker(origin, record)
+                elif (sender := _sender(record)) is None:
+                    nameless.append(origin)
+                else:
+                    row = int(record["id"]) if str(record.get("id"))[:19].isdecimal() else None
+                    senders[str(sender).strip()].append(_Single(origin, self._event(origin, record, True), row))
+        if nameless:
+            self._report.bad(
+                nameless[0],
+                f'events with no "sender_id" ({len(nameless):,} in this file) cannot be told apart by caller; '
+                "export the table's sender_id column along with data",
+            )
+        for name, singles in senders.items():
+            self._senders[name].append(singles)
+
+    def finish(self) -> Iterator[Dialogue]:
+        return identify(
+            dialogue
+            for sender, files in self._senders.items()
+            for dialogue in rasa_sessions.dialogues(sender, self._in_order(files), self._report)
+        )
+
+    def _tracker(self, origin: str, record: Any) -> Iterator[Dialogue]:
+        events = [self._event(origin, event, False) for event in field(record, "events", list)]
+        if not any(event.kind == BROKEN or (event.step and event.step.speaker is not None) for event in events):
+            self._report.skip(origin, "trackers in which nobody speaks")
+        return rasa_sessions.dialogues(_sender(record), ((origin, event) for event in events), self._report)
+
+    def _event(self, origin: str, record: Any, is_single: bool) -> Event:
+        """A broken event spoils its session, so it keeps its time if it has one."""
+        event = record
+        with self._report.record(origin):
+            event = rasa_events.unwrapped(record) if is_single else record
+            return rasa_events.parse(event)
+        with suppress(InputError, AttributeError):
+            return rasa_events.parse({"event": BROKEN, "timestamp": event.get("timestamp")})
+        return Event(BROKEN)
+
+    def _in_order(self, files: list[list[_Single]]) -> Iterator[tuple[str, Event]]:
+        """By time, and each once. An event with no time stays behind the one before it."""
+        timed: list[tuple[str, _Single]] = []
+        for singles in sorted(map(_forwards, files), key=_span):
+            time = _span(singles)[0]
+            for single in singles:
+                time = single.event.time or time
+                timed.append((time, single))
+        seen = set()
+        for _, (origin, event, _) in sorted(timed, key=lambda pair: pair[0]):
+            key = event.time, event.kind, event.step and event.step.acts
+            if event.time and key in seen:
+                self._report.skip(origin, "repeats of an event")
+            else:
+                seen.add(key)
+                yield origin, event
 
 
-def _dialogues(sessions: list[_Session], report: Report) -> Iterator[Dialogue]:
-    for session in sessions:
-        if session.steps and not session.spoilt:
-            with report.record(session.origin):
-                name = f"{session.sender}@{session.time}" if session.sender and session.time else None
-                details = {"id": name, "group": session.sender, "time": session.time}
-                turns = rasa_steps.turns(session.steps)
-                yield describe(join_turns(turns), details, session.origin, join_contexts(turns))
+def _sender(record: dict[str, Any]) -> object:
+    return next((record[key] for key in ("sender_id", "conversation_id") if record.get(key) not in (None, "")), None)
 
 
-def _apply(session: _Session, event: dict[str, Any], origin: str, report: Report) -> None:
-    kind = event["event"]
-    steps = session.steps
-    if kind in _REVERTS:
-        report.skip(origin, "turns that Rasa took back with rewind or undo")
-        while steps and steps.pop().speaker != _REVERTS[kind]:
-            pass
-    elif kind == "action" and event.get("name") is None and event.get("action_text"):
-        report.skip(origin, "sessions with end-to-end actions, which have text but no name")
-        session.spoilt = True
-    elif (step := _step(event)) is None:
-        if kind not in ("bot", "user_featurization", "entities"):  # These only repeat an action or a message.
-            report.skip(origin, f"{excerpt(kind)} events, which are not turns")
-    elif steps or step.speaker is not None:  # Slots set before anyone speaks are carried over from another session.
-        session.time = session.time or _time(event.get("timestamp"))
-        steps.append(step)
+def _span(singles: list[_Single]) -> tuple[str, str]:
+    """The first time and the last."""
+    times = [single.event.time for single in singles if single.event.time] or [""]
+    return times[0], times[-1]
 
 
-def _step(event: dict[str, Any]) -> Step | None:
-    match event["event"]:
-        case "user":
-            return _message(event)
-        case "action":
-            return rasa_steps.action(field(event, "name", str))
-        case "slot":
-            return rasa_steps.slot(field(event, "name", str), event.get("value"))
-        case "active_loop" | "form":
-            return rasa_steps.loop(event.get("name"))
-    return None
+def _forwards(singles: list[_Single]) -> list[_Single]:
+    """A file's events, so that those with equal times are in the order in which they happened."""
+    if all(single.row is not None for single in singles):
+        return sorted(singles, key=lambda single: single.row or 0)
+    first, last = _span(singles)
+    return singles[::-1] if first > last else singles
 
 
-def _message(event: dict[str, Any]) -> Step:
-    parsed = field(event, "parse_data", dict, {})
-    recognised = field(parsed, "intent", dict, {})
-    intent = field(recognised, "name", str, "")
-    entities = [(field(item, "entity", str), item.get("value")) for item in field(parsed, "entities", list, [])]
-    typed = field(event, "text", str, "").lstrip().startswith("/")
-    # Rasa takes whatever follows a slash for an intent and its entities, though it may be the user's own words.
-    if typed and not all(NAME.fullmatch(name) for name in (intent, *(name for name, _ in entities))):
-        return Step(USER)
-    # The figure that Rasa gives its fallback intent is not the recogniser's.
-    confidence = recognised.get("confidence") if intent not in ("", "nlu_fallback") else None
-    return rasa_steps.message(intent or None, entities)._replace(context=heard_with(confidence))
-
-
-def _time(timestamp: Any) -> str | None:
+def rows(source: Source) -> Records:
+    """The SQL table, exported as CSV."""
+    lines = source.lines()
+    header = find_header(source, lines, COLUMNS)
+    places = {name: header.place(name) for name in ("sender_id", "data", "id") if name in header.names}
+    reader = header.reader(lines)
+    ended = header.line
     try:
-        return None if timestamp is None else datetime.fromtimestamp(float(timestamp), UTC).isoformat()
-    except (TypeError, ValueError, OverflowError, OSError):
-        raise InputError(f'"timestamp" is {excerpt(timestamp)}, not seconds since 1970') from None
+        for row in reader:
+            origin = f"{source}:{ended + 1}"
+            ended = header.line + reader.line_num
+            row += [""] * (len(header.names) - len(row))
+            if not is_filler(row, header.names, places["sender_id"]):
+                with source.report.record(origin):
+                    record = {name: cells.label(row[at].strip()) for name, at in places.items()}
+                    if record["sender_id"]:
+                        checked_id(record["sender_id"])
+                    yield origin, record
+    except csv.Error as error:
+        raise InputError(f"{source}:{ended + 1}: a quoted cell is not closed properly ({error})") from None

@@ -27,6 +27,8 @@ class Source:
     options: ReadOptions
     report: Report
     named: bool = True  # False for a file met in a folder, which need not hold dialogues.
+    among_stories: bool = False  # Its folder has Rasa stories, so it may well be a bot's own data.
+    in_bot: bool = False  # It is below a Rasa bot's domain, where only stories and Rasa's exports are read.
 
     def __str__(self) -> str:
         return "stdin" if str(self.path) == "-" else str(self.path)
