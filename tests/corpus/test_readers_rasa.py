@@ -31,7 +31,7 @@ rules:
   steps: [{intent: hi}, {action: utter_hi}]
 """
     found, notes = stories(tmp_path, text)
-    user = ("yes", "inform(city=Rome)", "inform(day)", "inform(seat=aisle)")
+    user = ("yes", "inform(city=Rome)", "inform(day)", "inform(seat=aisle)", "inform(seat.out=aisle)")
     system = ("form", "active_loop(form)")
     assert found == [((), user, system, ("tell", "inform(name=Ann)", "slot_was_reset(price)"))]
     assert "Rasa rules" in notes
@@ -42,7 +42,7 @@ def test_or_steps_branch_and_checkpoints_join_across_files(tmp_path):
     second = """
 stories:
 - {story: b, steps: [{checkpoint: asked}, {intent: ok}]}
-- {story: c, steps: [{checkpoint: asked, slots: [{member: true}]}, {intent: never}]}
+- {story: c, steps: [{checkpoint: asked, slot_was_set: [{member: true}]}, {intent: never}]}
 - {story: d, steps: [{user: Hello there}, {bot: Hi}]}
 """
     found, notes = stories(tmp_path, first, second)
@@ -138,3 +138,41 @@ stories:
 def test_an_order_that_a_learned_reply_cannot_keep_is_pointed_out(tmp_path, actions, note):
     steps = ([{"intent": "hi"}, *({"action": name} for name in names)] for names in ("ab", actions))
     assert note in stories(tmp_path, json.dumps({"stories": [{"steps": one} for one in steps]}))[1]
+
+
+@pytest.mark.parametrize(
+    ("steps", "heard"),
+    [
+        ("{intent: faq/dogs}, {metadata: {by: me}}", [("faq",)]),
+        ("{intent: go, entities: [{city: null}]}", [("go",)]),
+        ("{intent: go, entities: [{city: A, role: to}]}", [("go", "inform(city=A)", "inform(city.to=A)")]),
+        ("""{intent: go, user: '[A][{"entity": "a"}, {"entity": "b"}]'}""", [("go", "inform(a=A)", "inform(b=A)")]),
+        ("""{intent: go, user: '/go{"a": "A"}'}""", [("go", "inform(a=A)")]),
+        ("{intent: go}, {or: [{slot_was_set: [{a: 1}, b]}]}", [("go", f"slot_was_set({s})") for s in ("a=1", "b")]),
+    ],
+)
+def test_a_users_step_as_acts(tmp_path, steps, heard):
+    found, _ = stories(tmp_path, f"stories: [{{story: a, steps: [{steps}, {{action: ok}}]}}]")
+    assert found == [((), acts, ("ok",)) for acts in heard]
+
+
+@pytest.mark.parametrize(
+    ("step", "condition", "mapping", "reached"),
+    [
+        ("{slot_was_set: [{size: True}]}", "slot_was_set: [{size: true}]", None, True),
+        ("{slot_was_set: [size]}", "slot_was_set: [{size: null}]", None, False),
+        ("{slot_was_set: [{size: S}]}", "slots: [{size: L}]", None, False),
+        ("{intent: go, entities: [{size: L}]}", "slot_was_set: [{size: L}]", None, True),
+        ("{intent: go, entities: [{size: L}]}", "slot_was_set: [{size: L}]", "type: custom", False),
+        ("{intent: go, entities: [{cup: L}]}", "slot_was_set: [{size: L}]", "type: from_entity, entity: cup", True),
+    ],
+)
+def test_a_checkpoints_condition_behind_a_link(tmp_path, step, condition, mapping, reached):
+    text = f"""
+stories:
+- {{story: a, steps: [{{action: ask}}, {step}, {{checkpoint: c}}]}}
+- {{story: link, steps: [{{checkpoint: c}}, {{checkpoint: d}}]}}
+- {{story: b, steps: [{{checkpoint: d, {condition}}}, {{action: extra}}]}}
+"""
+    (found,), _ = stories(tmp_path, text, f"slots: {{size: {{mappings: [{{{mapping}}}]}}}}" if mapping else "")
+    assert ("extra" in found[-1]) == reached

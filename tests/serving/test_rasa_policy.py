@@ -35,7 +35,19 @@ def loop(name):
     return {"event": "active_loop", "name": name}
 
 
+def parsed(**data):
+    return {"event": "user", "parse_data": data}
+
+
+PORTS = [{"entity": "port", "value": "Oban", "role": "to", "group": 1}, {"entity": "port", "role": "my own words"}]
+COMMANDS = [
+    *({"command": "start flow", "flow": "pay"}, {"command": "set slot", "name": "pin", "value": "1"}),
+    *({"command": "correct slot", "corrected_slots": [{"name": "pin"}]}, {"command": "cannot handle", "reason": "x"}),
+]
 EVENTS = [
+    *([parsed(entities=PORTS)], [parsed(commands=COMMANDS)], [said("faq/dogs", city=None, note="a,b=c")]),
+    *([said("4711", text="/4711")], [slot("flow_hashes", {})], [did("action_session_start")]),
+    *([did("action_unlikely_intent")], [did("form"), loop("form"), said("tell"), did("form")]),
     *([said("hi")], [said("tell", 0.4, city="Rome", seats=[1])], [said("nlu_fallback")], [said(None)]),
     *([said("my own words", text="/my own words")], [did("action_listen")], [did("utter_hi")], [did("form")]),
     *([did("form"), loop("form")], [did("other"), loop("other")], [did("form"), loop(None)], [loop(None)]),
@@ -117,6 +129,7 @@ def test_it_plays_replies_and_steps_aside_when_unsure(server):
     assert Bot(server.port).turn(said("hi", 0.2)) == ["utter_again", "action_listen"]
     for intent in ("unheard_of", "dance", "restart", "back"):
         assert Bot(server.port).turn(said(intent)) == [None]
+    assert Bot(server.port).turn(did(None) | {"action_text": "Hello Ann"}, said("hi")) == [None]
     for events, expected in (([slot("known", True)], "utter_hi"), ([slot("known", None)], None), ([did("x")], None)):
         bot = Bot(server.port)
         assert bot.choose(said("who")) == "look"
