@@ -50,6 +50,16 @@ class Conversion:
             except InputError as error:
                 self._left_out.append((rule.origin, str(error)))
 
+    def track_forms_in(self, stories: Iterable[Dialogue]) -> None:
+        """Keep the value of a slot that stories set to the names of forms, since it tells which form comes next."""
+        values: defaultdict[str, set[str]] = defaultdict(set)
+        for act in (parse_act(act) for story in stories for acts in story.turns[SYSTEM::2] for act in acts):
+            if act.name == _SET and act.value and act.value in self._forms and NAME.fullmatch(act.slot):
+                values[act.slot].add(act.value)
+        for slot, named in values.items():
+            if len(named) > 1:
+                self._values[slot].update(value.casefold() for value in named)
+
     def added_to(self, source: str) -> str:
         """A task's text with the tables at its end. A value that a rule tests has to stay in the symbol."""
         if not self._replies:

@@ -35,6 +35,7 @@ def draft(name: str | None, logs: Logs) -> None:
     with progress_bar() as progress:
         source = draft_task(keeping_stories(logs.read(progress)), name)
     if rules := logs.rasa_rules():
+        rules.track_forms_in(stories)
         source = rules.added_to(source)
         for line in rules.summary(parse_task(source, "the drafted task"), stories):
             note(line)

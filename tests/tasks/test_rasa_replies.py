@@ -117,3 +117,11 @@ def test_a_public_bots_stories_are_reproduced_with_its_rules(cli, shared, name, 
                 wrong.append((story.origin, heard, said, reply.acts, reply.reason))
             conversation.say(said)
     assert wrong == []
+
+
+def test_a_slot_that_names_the_next_form_steers_the_reply(cli):
+    story = "- steps: [{intent: %s}, {action: ask}, {slot_was_set: [{next: %s}]}, {intent: ok}, {action: %s}]\n"
+    stories = "".join(story % (form[0], form, form) for form in ("pay", "send"))
+    rules = "rules: [{rule: r, steps: [{intent: hi}, {action: utter_hi}]}]\n"
+    Path("bot.yml").write_text(f"forms: {{pay: {{}}, send: {{}}}}\n{rules}stories:\n{stories}")
+    assert 'keep_values = ["next"]' in cli("task", "draft", "bot.yml")
