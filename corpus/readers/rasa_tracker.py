@@ -1,7 +1,7 @@
 """Rasa's exports: whole trackers, single events from a broker or `rasa export`, and the rows of its SQL table."""
 
 import csv
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from apfsba.corpus.readers.source import Source
 from apfsba.errors import InputError
 
 COLUMNS = {"sender": ("sender_id",), "data": ("data",)}
+_BACK = ("action", ("action_back",)), ("rewind", None), ("rewind", None)  # Both rewinds may fall in one clock tick.
 
 
 class _Single(NamedTuple):
@@ -85,12 +86,16 @@ class Exports:
                 time = single.event.time or time
                 timed.append((time, single))
         seen = set()
+        recent: deque[object] = deque(maxlen=2)
         for _, (origin, event, _) in sorted(timed, key=lambda pair: pair[0]):
-            key = event.time, event.kind, event.step and event.step.acts
-            if event.time and key in seen:
+            what = event.kind, event.step and event.step.acts
+            key = event.time, what
+            if event.time and key in seen and (*recent, what) != _BACK:
                 self._report.skip(origin, "repeats of an event")
             else:
                 seen.add(key)
+                if event.kind != "bot":
+                    recent.append(what)
                 yield origin, event
 
 

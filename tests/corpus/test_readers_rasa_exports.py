@@ -177,3 +177,8 @@ def test_a_broken_export_in_a_bots_folder_is_not_passed_over(tmp_path):
 def test_markdown_stories_are_named_as_such(tmp_path, name):
     with pytest.raises(InputError, match=r"Rasa 1's Markdown.*rasa data convert core"):
         turns(write(tmp_path, {"a.md": "## greet\n* hi\n  - utter_hi\n"}) / "a.md", format=name)
+
+
+def test_going_back_rewinds_twice_in_one_clock_tick(tmp_path):
+    events = timed([*CALL, said("back"), did("action_back"), REWIND])
+    assert turns(write(tmp_path, {"a.jsonl": lines([*events, events[-1], events[-1]])})) == [GREETED]
