@@ -10,7 +10,7 @@ conversation.submit(success=True)
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from apfsba.corpus.dialogue import parse_contexts, parse_key, parse_outcome, parse_turns
+from apfsba.corpus.dialogue import live_acts, parse_contexts, parse_key, parse_outcome, parse_turns
 from apfsba.daemon import ingestion
 from apfsba.errors import InputError
 from apfsba.serving.conversation import Conversation, Keyed, Reply
@@ -53,7 +53,7 @@ class Service:
         `key` names the caller or the conversation. It decides the side in a trial, and lets replies be explored.
         """
         given = list(turns)
-        history = parse_turns(given)
+        history = parse_turns(given, live_acts)
         contexts = parse_contexts(given)
         name = parse_key(key)
         managers = self._managers

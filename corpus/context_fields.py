@@ -11,6 +11,7 @@ from unicodedata import normalize
 from apfsba import limits
 from apfsba.corpus.context import NO_CONTEXT, Context, bare_act
 from apfsba.corpus.memo import memoised
+from apfsba.corpus.written_acts import read_acts
 from apfsba.errors import InputError, excerpt
 
 FIELDS = frozenset(Context._fields)
@@ -71,7 +72,7 @@ def checked_signals(signals: object) -> Mapping[str, float]:
 @memoised
 def _bare_acts(acts: tuple[str, ...]) -> frozenset[str]:
     limits.within(len(acts), limits.ALLOWED_ACTS, "allowed acts")
-    return frozenset(map(bare_act, acts))
+    return frozenset(bare_act(act) for text in acts for act in read_acts(text))
 
 
 def checked_allowed(allowed: object) -> frozenset[str] | None:

@@ -1,6 +1,6 @@
 """A logged dialogue: its shape, its validation and its identity."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import chain
@@ -11,6 +11,7 @@ from apfsba.corpus import context_fields
 from apfsba.corpus.acts import canonical, check_text
 from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, joined
 from apfsba.corpus.memo import memoised
+from apfsba.corpus.written_acts import Reread, as_written, read_turn, reread
 from apfsba.errors import InputError, excerpt
 
 SYSTEM, USER = 0, 1
@@ -22,6 +23,8 @@ _BETWEEN_ACTS, _BETWEEN_PARTS = "\ud800", "\ud801"
 
 Turns = tuple[tuple[str, ...], ...]
 """Each turn's acts, values included. Speakers alternate from the system, so turn i is by speaker i % 2."""
+
+Check = Callable[[tuple[str, ...]], tuple[str, ...]]
 
 
 class Turn(NamedTuple):
@@ -54,6 +57,7 @@ class Dialogue:
     policy: str | None = None  # Under which `version` served it.
     follows: str | None = field(default=None, compare=False)  # If `identify` named it, the id before it in its file.
     day_first: bool | None = field(default=None, compare=False)  # In its file's dates, if `time` leaves that open.
+    published: bool = field(default=False, compare=False)  # `role` is its corpus's own, and no part of its identity.
 
     def digest(self) -> str:
         """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts."""
@@ -61,8 +65,10 @@ class Dialogue:
 
     def digests(self, *labels: bool | None) -> list[str]:
         """The digest that it would have with each of these as its `success`."""
-        said = _encoded(["", *map(_canonical, self.turns)])
-        return [_hash(_encoded([self.role or "", str(label)]) + said) for label in labels]
+        turns = map(as_written, self.turns) if Reread in map(type, self.turns) else self.turns
+        said = _encoded(["", *map(_canonical, turns)])
+        role = "" if self.published else self.role or ""
+        return [_hash(_encoded([role, str(label)]) + said) for label in labels]
 
     def chained_id(self, previous: str, digest: str) -> str:
         """The id that it gets for want of its own, after the dialogue with the id `previous`."""
@@ -119,27 +125,37 @@ def parse_speaker(name: object) -> int:
 @memoised
 def checked_acts(acts: tuple[str, ...]) -> tuple[str, ...]:
     """One turn's acts, once they are known to be sound. Equal turns share a tuple."""
-    limits.within(len(acts), limits.ACTS_IN_TURN, "acts in a turn")
-    _canonical(acts)
-    return acts
+    return read_turn(acts)
 
 
-def join_turns(turns: Iterable[Turn]) -> Turns:
+@memoised
+def live_acts(acts: tuple[str, ...]) -> tuple[str, ...]:
+    """As `checked_acts`, but text passes as an unknown act, so that a conversation goes on. See `storable`."""
+    return read_turn(tuple(map(str.__str__, acts)), keep_text=True)
+
+
+def storable(turns: Turns) -> Turns:
+    """A live conversation's turns, unless one has text in the place of an act."""
+    return tuple(checked_acts(as_written(acts)) for acts in turns)
+
+
+def join_turns(turns: Iterable[Turn], check: Check = checked_acts) -> Turns:
     """Check the acts, join neighbouring turns of one speaker, and open with a silent system turn if need be."""
     whole: list[tuple[str, ...]] = []
     for speaker, acts, _ in turns:
-        _join(whole, speaker, acts)
+        _join(whole, speaker, check(as_written(acts)))
     limits.within(len(whole), limits.TURNS, "turns in a dialogue")
     return tuple(whole)
 
 
 def _join(whole: list[tuple[str, ...]], speaker: int, acts: tuple[str, ...]) -> None:
     if speaker == len(whole) % 2:
-        whole.append(checked_acts(acts))
+        whole.append(acts)
     elif whole:
-        whole[-1] = checked_acts(whole[-1] + acts)
+        limits.within(len(whole[-1]) + len(acts), limits.ACTS_IN_TURN, "acts in a turn")
+        whole[-1] = reread(whole[-1] + acts, as_written(whole[-1]) + as_written(acts))
     else:
-        whole += [(), checked_acts(acts)]
+        whole += [(), acts]
 
 
 def add_context(contexts: list[Context], turns: Sequence[tuple[str, ...]], turn: Turn) -> None:
@@ -163,8 +179,9 @@ def join_contexts(turns: Sequence[Turn]) -> Given:
     contexts = [NO_CONTEXT]
     whole: list[tuple[str, ...]] = []
     for turn in turns:
-        add_context(contexts, whole, turn)
-        _join(whole, turn.speaker, turn.acts)
+        acts = live_acts(turn.acts)
+        add_context(contexts, whole, Turn(turn.speaker, acts, turn.context))
+        _join(whole, turn.speaker, acts)
     return tuple(contexts)
 
 
@@ -193,23 +210,23 @@ def _with_ending(turns: Turns, contexts: Given, ending: object) -> Given:
     return as_given(whole)
 
 
-def parse_turns(turns: object) -> Turns:
+def parse_turns(turns: object, check: Check = checked_acts) -> Turns:
     """Read a sequence of `{"speaker", "acts"}` mappings, from JSON or from a program."""
     if not _is_sequence(turns):
         raise InputError('"turns" is missing or is not a list')
-    return join_turns(_parse_turn(number, turn) for number, turn in enumerate(turns, 1))
+    return join_turns((_parse_turn(number, turn) for number, turn in enumerate(turns, 1)), check)
 
 
-def parse_json_turns(turns: Any) -> Turns:
+def parse_json_turns(turns: Any, check: Check = checked_acts) -> Turns:
     """`parse_turns` for parsed JSON, with a quick way through sound turns whose speakers alternate."""
     try:
         speakers = [turn["speaker"] for turn in turns if type(turn["acts"]) is list]
         opening: list[tuple[str, ...]] = [()] if speakers[0] == "user" else []
         if len(speakers) == len(turns) and speakers == _ALTERNATING[len(opening) : len(opening) + len(turns)]:
-            return tuple(opening + [checked_acts(tuple(turn["acts"])) for turn in turns])
+            return tuple(opening + [check(tuple(turn["acts"])) for turn in turns])
     except (LookupError, TypeError, InputError):
         pass
-    return parse_turns(turns)  # It joins any others, or says what is wrong with them.
+    return parse_turns(turns, check)  # It joins any others, or says what is wrong with them.
 
 
 def _is_sequence(value: object) -> TypeGuard[Sequence[object]]:
@@ -284,4 +301,6 @@ def from_record(record: object, origin: str = "") -> Dialogue:
     if not isinstance(record, dict):
         raise InputError('a dialogue is an object with "turns"')
     turns = parse_json_turns(record.get("turns"))
+    if type(record.get("version", 0)) is not int:  # Such as "2.3.1", which is the application's own.
+        record = record | {"version": None}
     return describe(turns, record, origin, parse_contexts(record["turns"]))

@@ -62,7 +62,7 @@ class LiveManager:
 
     def __init__(self, version: Version, model: Model, policy: str) -> None:
         self.version = version
-        self.manager = Manager(model, policy)
+        self.manager = Manager(model, policy, says_text=version.provenance.rule is None)
         self.space = model.space
         self.lock = threading.Lock()
         self._turns: dict[tuple[int, Acts], Said] = {}

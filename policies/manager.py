@@ -18,6 +18,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.verdicts import PassRates
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
+from apfsba.corpus.written_acts import is_text
 from apfsba.policies.allowed import permitted
 from apfsba.policies.fixed import FixedReplies
 from apfsba.policies.ledgers import Ledgers
@@ -60,7 +61,8 @@ class Standing(NamedTuple):
 
 
 class Manager:
-    def __init__(self, model: Model, policy: str) -> None:
+    def __init__(self, model: Model, policy: str, says_text: bool = False) -> None:
+        """Release 0.1.0 stored sentences as acts. Only the versions that it made, which `says_text`, repeat them."""
         spec, space = parse_spec(policy), model.space
         self.model, self.spec = model, str(spec)
         self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
@@ -69,6 +71,7 @@ class Manager:
         self._fixed = FixedReplies(space) if space.task.replies else None
         self._fallback = space.task.fallback
         self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
+        self._texts = [] if says_text else _with_text(model)
         self._unknown: dict[int, bool] = {}
         self.counts_visits = bool(self._fallback and self._fallback.max_visits)
         self.remembers = self.policy.remembers or self.counts_visits
@@ -117,6 +120,8 @@ class Manager:
     def allowed(self, at: Standing, options: Options, *, listed: bool = False) -> Options:
         """The options that the guards, the contract and the application allow. `listed` vouches for the last."""
         space, contexts = self.model.space, at.contexts
+        if self._texts:
+            options = options.where(~np.isin(options.symbol, self._texts))
         if space.task.guards:
             tested = contexts if space.task.decision_tests else None
             signals = [tested[owner].signals for owner in options.owner.tolist()] if tested else None
@@ -305,3 +310,10 @@ class Manager:
 
 def _everywhere(symbol: int, owners: Ints) -> Options:
     return Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))
+
+
+def _with_text(model: Model) -> list[int]:
+    """The system's symbols that have a sentence or a value in the place of an act."""
+    alphabet = model.space.alphabet
+    spoken = (i for i, (speaker, _) in enumerate(alphabet.symbols) if speaker == SYSTEM)
+    return [i for i in spoken if any(map(is_text, alphabet.spellings[i]))]

@@ -12,7 +12,7 @@ from apfsba import limits
 from apfsba.automaton.space import START
 from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, recall, slots_given
 from apfsba.corpus.context_fields import checked_allowed, checked_probability, checked_signals
-from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe
+from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER, Turn, Turns, add_context, describe, live_acts, storable
 from apfsba.daemon import ingestion
 from apfsba.daemon.live import REASONS, Acts, Decision, LiveManager, Said
 from apfsba.daemon.tracker import Tracker
@@ -188,11 +188,12 @@ class Conversation:
     def submit(self, *, success: bool | None = None, id: str | None = None, group: str | None = None) -> bool:
         """Queue the finished dialogue durably, without its values. Returns False if it was already stored.
 
-        `success` overrides the task's rule, and is what a trial goes by.
+        `success` overrides the task's rule, and is what a trial goes by. A dialogue with text in the place of an act
+        is refused.
         """
         served = {"version": self.version, "policy": self.policy, "key": self._keyed and self._keyed.key}
         details = {"id": id or self.id, "success": success, "group": group, **served}
-        dialogue = describe(self.turns, details, contexts=self.contexts)
+        dialogue = describe(storable(self.turns), details, contexts=self.contexts)
         self._id = dialogue.id or self.id
         ingested = ingestion.ingest(self._database, [replace(dialogue, id=self._id)])
         if ingested.trial_moved and self._keyed:
@@ -280,4 +281,4 @@ class Conversation:
 
 
 def _acts(said: Iterable[str]) -> Acts:
-    return (said,) if isinstance(said, str) else tuple(said)
+    return live_acts((said,) if isinstance(said, str) else tuple(said))

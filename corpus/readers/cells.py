@@ -7,7 +7,6 @@ import re
 from functools import lru_cache
 
 from apfsba import limits
-from apfsba.corpus.acts import parse_act
 from apfsba.corpus.dialogue import Turn, checked_acts, parse_speaker
 from apfsba.errors import InputError, excerpt
 
@@ -16,8 +15,8 @@ _SPEAKERS = dict.fromkeys(("sys", "bot", "assistant", "agent"), "system")
 _SPEAKERS |= dict.fromkeys(("usr", "caller", "customer"), "user")
 _VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _VERDICTS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
-_MARKS = re.compile(r"[()|;,\n]")
-_PROSE = re.compile(r"""[?!"{}\[\]]|^'|\.$|(?:\s+\S+){5}""")
+_MARKS = re.compile(r"[(){}|;,\n]")
+_BARE_PAIR = re.compile(r"[^({]*[=:]")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -31,12 +30,7 @@ def turn(speaker: str, cell: str) -> Turn:
 def acts_in(cell: str) -> tuple[str, ...]:
     cell = cell.strip()
     limits.within(len(cell), limits.ACTS_IN_TURN * limits.NAME_CHARACTERS, "characters in a cell of acts")
-    acts = () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
-    for name, slot, _ in map(parse_act, acts):
-        # An utterance in this column would pass for the name of an act, and be stored.
-        if _PROSE.search(name) or _PROSE.search(slot):
-            raise InputError(f"{excerpt(cell)} reads like text, not like acts such as inform(city=Rome)|affirm")
-    return acts
+    return () if cell in _NULL else _listed(cell) if cell.startswith("[") else _separated(cell)
 
 
 def _listed(cell: str) -> tuple[str, ...]:
@@ -52,23 +46,23 @@ def _listed(cell: str) -> tuple[str, ...]:
 
 
 def _separated(cell: str) -> tuple[str, ...]:
-    """Split at separators outside parentheses."""
+    """Split at separators outside brackets. After `name=` or `name:`, only `|` or a line break ends the value."""
     acts = []
     start = 0
     depth = 0
-    closed = False
+    braces = 0
     for mark in _MARKS.finditer(cell):
-        if mark[0] == "(":
-            if closed and not depth:
-                raise InputError(f"{excerpt(cell)} needs | or ; or , between its acts")
+        if mark[0] in "{}":
+            braces = 0 if depth else max(braces + (1 if mark[0] == "{" else -1), 0)
+        elif braces:
+            continue
+        elif mark[0] == "(":
             depth += 1
         elif mark[0] == ")":
             depth = max(depth - 1, 0)
-            closed = True
-        elif not depth:
+        elif not depth and not (mark[0] in ",;" and _BARE_PAIR.match(cell, start, mark.start())):
             acts.append(cell[start : mark.start()])
             start = mark.end()
-            closed = False
     if depth and re.search(r"[|;,\n]", cell[start:]):
         raise InputError(f'a parenthesis is left open in {excerpt(cell)}; close it, or list the acts like ["a", "b"]')
     return tuple(filter(None, map(str.strip, [*acts, cell[start:]])))

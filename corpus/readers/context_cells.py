@@ -13,7 +13,7 @@ from apfsba.corpus.readers import cells
 from apfsba.corpus.readers.header import Header
 from apfsba.errors import InputError, excerpt
 
-_MISSING = ("", "null", "\\n", "na", "n/a", "none")
+_MISSING = ("", "null", "\\n", "na", "n/a", "nan", "none")
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+(?:e[+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")

@@ -17,7 +17,9 @@ from apfsba.corpus.readers.source import Source
 from apfsba.errors import InputError, excerpt
 
 _FIXED = ("role", "group", "success")
-_MAY_CHANGE = ("version", "time")  # From row to row; the dialogue keeps that of its first turn.
+_SERVED = ("version", "key", "policy")  # Applications have columns of these names too, so ours have a prefix.
+_MAY_CHANGE = (*_SERVED, "time")  # From row to row; the dialogue keeps that of its first turn.
+_OPTIONAL = {key: f"apfsba_{key}" if key in _SERVED else key for key in (*_FIXED, *_MAY_CHANGE)}
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id")
 _ALTERNATING = (SYSTEM, USER) * (limits.TURNS // 2)
 
@@ -71,6 +73,9 @@ def _gather(source: Source) -> dict[str, _Rows]:
     header = find_header(source, lines, {key: (name,) for key, name in wanted.items()})
     spare = set(header.names) - set(map(plain, wanted.values()))
     columns = _columns(header, wanted, spare)
+    if "version" in spare and "version" not in columns:
+        remark = "the column version is taken for your application's; name it apfsba_version if it says who served"
+        source.report.note(f"{file}:{header.line}", remark)
     context_columns = ContextColumns(header, spare) or None
     start = header.line
     width = len(header.names)
@@ -123,7 +128,7 @@ def _wanted(source: Source) -> dict[str, str]:
 
 
 def _columns(header: Header, wanted: dict[str, str], spare: set[str]) -> dict[str, int]:
-    names = wanted | {key: key for key in (*_FIXED, *_MAY_CHANGE) if key in spare}
+    names = wanted | {key: name for key, name in _OPTIONAL.items() if name in spare}
     if order := [name for name in _ORDER if name in spare]:
         names.setdefault("turn", order[0])
     return {key: header.place(name) for key, name in names.items()}

@@ -17,9 +17,11 @@ from apfsba.corpus.dialogue import (
     Dialogue,
     Turns,
     describe,
+    live_acts,
     parse_contexts,
     parse_json_turns,
     parse_key,
+    storable,
 )
 from apfsba.daemon.live import REASONS
 
@@ -65,7 +67,7 @@ class _Parsed(NamedTuple):
 
 
 def _parse(turns: Any) -> _Parsed:
-    return _Parsed(parse_json_turns(turns), parse_contexts(turns))
+    return _Parsed(parse_json_turns(turns, live_acts), parse_contexts(turns))
 
 
 _TurnsAsSent = Annotated[list[Turn], Field(max_length=limits.TURNS)]
@@ -127,7 +129,7 @@ class FinishedDialogue(History):
 
     def checked(self) -> Dialogue:
         """The fields that skip validation are checked here, as a log's are."""
-        return describe(self.history.turns, dict(self), contexts=self.history.contexts)
+        return describe(storable(self.history.turns), dict(self), contexts=self.history.contexts)
 
 
 class LateOutcome(BaseModel):

@@ -52,7 +52,7 @@ def test_files_as_people_save_them_read_alike(load, name, content):
 
 def test_rows_may_be_interleaved_and_out_of_order(load):
     rows = [
-        "call,n,who,labels,success,group,version,time",
+        "call,n,who,labels,success,group,apfsba_version,time",
         "a,2,user,NULL,yes,ann,4,10:01",
         "b,1,user,hello,,,,",
         "a,1,system,hello,,ann,3,10:00",
