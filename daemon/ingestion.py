@@ -8,6 +8,7 @@ from functools import cache
 from sqlalchemy import Connection
 
 from apfsba.corpus.dialogue import Dialogue, Outcome
+from apfsba.corpus.published_split import unassigned
 from apfsba.daemon import trials
 from apfsba.daemon.served import ServedDialogues
 from apfsba.records import HIDDEN, named
@@ -54,6 +55,8 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
             again.append(dialogue)
         return dialogue
 
+    if head.provenance.split_given or head.settings.paper:
+        new = map(unassigned, new)
     served = ServedDialogues(database)
     intake = Intake(task, map(served.checked, map(noting, new if source is None else _as_stored(database, new))))
     restored = Intake(values.with_stored_values(task, (lacking[str(one.id)] for one in again)), again)

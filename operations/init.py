@@ -9,6 +9,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.published_split import for_init, unassigned
 from apfsba.corpus.roles import FEED_MANAGER, unfed
 from apfsba.daemon.candidate import store
 from apfsba.daemon.measuring import measure
@@ -63,6 +64,7 @@ def init(
     A task that is only an outline is completed from the labels.
     """
     refuse_existing(Path(path))
+    dialogues = map(unassigned, dialogues) if split_given or settings.paper else for_init(dialogues, warn)
     intake = Intake(task, map(_unserved, dialogues))
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
         warn(warning)

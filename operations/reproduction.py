@@ -10,6 +10,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
+from apfsba.corpus.published_split import unassigned
 from apfsba.corpus.roles import FEED_MANAGER, FEED_USER
 from apfsba.errors import InputError
 from apfsba.evaluation.simulated import Evaluation, evaluate
@@ -151,7 +152,7 @@ def reproduce(
 
 def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tuple[Dialogues, Model]:
     """All the dialogues, and the model that `init --paper` would make of them."""
-    intake = Intake(task, dialogues)
+    intake = Intake(task, map(unassigned, dialogues))
     read = intake.reduced.values()
     roles = roles_of(read, settings, {})
     halves = [[role in feeding for role in roles] for feeding in (FEED_MANAGER, FEED_USER)]

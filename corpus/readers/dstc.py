@@ -79,5 +79,5 @@ def _acts(items: list[Any]) -> tuple[str, ...]:
         for pair in field(item, "slots", list, []) or [["", None]]:
             if not isinstance(pair, list) or len(pair) != 2:
                 raise InputError(f'"slots" holds {excerpt(pair)}, not a pair of slot and value')
-            acts.append(act(name, pair[1]) if pair[0] == "slot" else act(name, *pair))
+            acts.append(act(name, pair[1]) if str(pair[0]).strip().lower() == "slot" else act(name, *pair))
     return tuple(acts)

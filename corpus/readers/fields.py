@@ -9,12 +9,14 @@ from apfsba.corpus.acts import Act
 from apfsba.corpus.context import CONFIDENCE, NO_CONTEXT, Context
 from apfsba.corpus.context_fields import checked_signals
 from apfsba.corpus.dialogue import Dialogue
+from apfsba.corpus.written_acts import one_value
 from apfsba.errors import InputError, excerpt
 
 T = TypeVar("T")
 Records = Iterable[tuple[str, Any]]
 """Parsed JSON values, each after its origin."""
 
+NO_DOMAIN = ("", "general")
 _KINDS: dict[type, str] = {list: "a list", dict: "an object", str: "a string"}
 
 
@@ -45,7 +47,14 @@ def act(name: object, slot: object = "", value: object = None) -> str:
         raise InputError(f"{excerpt(name)} cannot be the name of an act")
     if not isinstance(slot, str) or "(" in slot or ")" in slot or "=" in slot:
         raise InputError(f"{excerpt(slot)} cannot be the name of a slot")
-    return str(Act(name, slot, plain_value(value) if slot else None))
+    text = plain_value(value) if slot else None
+    return str(Act(name, slot, text and one_value(text)))
+
+
+def in_domain(domain: str, slot: str) -> str:
+    """A slot's name with its domain or service, so that two of one name stay apart."""
+    domain = domain.strip()
+    return slot if domain.lower() in NO_DOMAIN else "-".join(filter(None, (domain, slot.strip())))
 
 
 def heard_with(confidence: object) -> Context:

@@ -21,6 +21,7 @@ _FROM_JSON = {
     "rasa-tracker": rasa_tracker.read,
 }
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".yml": "rasa", ".yaml": "rasa", ".zip": "convlab", ".flist": "dstc"}
+_COMPANIONS = ("label.json", "dialog_acts.json")  # Read with the dialogues that they annotate.
 _NOT_DIALOGUES = "files that hold no dialogues in a format being read"
 
 
@@ -63,7 +64,7 @@ def _sources(path: Path, options: ReadOptions, report: Report) -> Iterator[Sourc
         return
     for file in _files(path):
         source = Source(file, options, report, named=False)
-        if source.suffix == ".flist" or file.name.removesuffix(".gz") == "label.json":  # Both go with a log.json.
+        if source.suffix == ".flist" or file.name.removesuffix(".gz") in _COMPANIONS:
             continue
         possible = _FROM_JSON if source.suffix in (".json", *_LINES) else [_BY_SUFFIX.get(source.suffix)]
         if any(name and options.format in (None, name) for name in possible):

@@ -82,9 +82,9 @@ def _values(source: Source, blocks: Iterator[str], line: int) -> Records:
         source.report.bad(f"{source}:{line}", "not valid JSON: the file ends before its list does")
 
 
-def whole(source: Source) -> object:
+def whole(source: Source, limit: int = limits.RECORD_CHARACTERS) -> object:
     """The one value of a small file."""
-    text = source.text(limits.RECORD_CHARACTERS)
+    text = source.text(limit)
     try:
         return _DECODER.decode(text)
     except ValueError as error:

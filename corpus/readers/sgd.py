@@ -2,23 +2,42 @@
 
 from collections.abc import Iterator
 
-from apfsba.corpus.dialogue import Dialogue, Turn, describe, join_turns, parse_speaker
-from apfsba.corpus.readers.fields import Records, act, field, with_content_id
+from apfsba.corpus.dialogue import Dialogue, Turn, Turns, describe, join_turns, parse_speaker
+from apfsba.corpus.published_split import in_part
+from apfsba.corpus.readers import multiwoz
+from apfsba.corpus.readers.fields import Records, act, field, in_domain, with_content_id
 from apfsba.corpus.readers.source import Source
+from apfsba.corpus.written_acts import as_written, reread
 
 
 def read(source: Source, records: Records) -> Iterator[Dialogue]:
+    part = source.path.resolve().parent.name if source.path.name.lower().startswith("dialogues_") else ""
+    one_service = len(set(map(str.casefold, source.options.services))) == 1
     for origin, record in records:
         with source.report.record(origin):
             if source.wants(origin, field(record, "services", list)):
-                turns = join_turns(map(_turn, field(record, "turns", list)))
-                # The train, dev and test folders each number their dialogues from 1_00000.
-                yield with_content_id(describe(turns, {"id": field(record, "dialogue_id", str)}, origin))
+                name = field(record, "dialogue_id", str)
+                listed = field(record, "turns", list)
+                if multiwoz.lacks_acts(listed):
+                    dialogue = describe(join_turns(multiwoz.turns(source, name, listed)), {"id": name}, origin)
+                else:
+                    # The train, dev and test folders each number their dialogues from 1_00000.
+                    dialogue = with_content_id(describe(_turns(listed, one_service), {"id": name}, origin))
+                yield in_part(dialogue, part)
 
 
-def _turn(turn: object) -> Turn:
+def _turns(listed: list[object], one_service: bool) -> Turns:
+    """Slots carry their service, unless the user asked for only one. The dialogue's id does not depend on that."""
+    plain = join_turns(_turn(turn, False) for turn in listed)
+    if one_service:
+        return plain
+    return tuple(map(reread, join_turns(_turn(turn, True) for turn in listed), map(as_written, plain)))
+
+
+def _turn(turn: object, with_service: bool) -> Turn:
     acts = []
     for frame in field(turn, "frames", list):
+        service = field(frame, "service", str, "") if with_service else ""
         for action in field(frame, "actions", list):
             name = field(action, "act", str).lower()
             slot = field(action, "slot", str, "")
@@ -26,5 +45,6 @@ def _turn(turn: object) -> Turn:
             if slot == "intent" and values:  # An intent is a name from the schema, and belongs in the symbol.
                 acts.append(act(name, values[0]))
             else:
-                acts += [act(name, slot, value) for value in values or [None]]
+                own = in_domain(service, slot) if slot and name != "inform_count" else slot  # `count` is in no schema.
+                acts += [act(name, own, value) for value in values or [None]]
     return Turn(parse_speaker(field(turn, "speaker", str)), tuple(acts))

@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from apfsba.corpus.published_split import for_init
 from apfsba.corpus.readers import ReadOptions, read
 from apfsba.errors import InputError
 
@@ -77,3 +78,68 @@ def test_convlab_reads_alike_zipped_or_not(tmp_path):
 def test_a_corpus_without_system_acts_is_refused(tmp_path):
     with pytest.raises(InputError, match="no system acts"):
         list(read([write(tmp_path / "dialogues.json", convlab({}))]))
+
+
+def trip(name, *services):
+    def turn(who, service, act):
+        return {"speaker": who, "frames": [{"service": service, "actions": [{"act": act, "slot": "day"}]}]}
+
+    turns = [turn(who, one, act) for one in services for who, act in (("USER", "INFORM"), ("SYSTEM", "OFFER"))]
+    return {"dialogue_id": name, "services": services, "turns": turns}
+
+
+def test_slots_of_two_services_stay_apart_unless_one_service_is_asked_for(tmp_path):
+    path = write(tmp_path / "dialogues_001.json", [trip("1", "Bus", "Inn"), trip("2", "Bus")])
+    both, one = read([path])
+    assert both.turns[1::2] == (("inform(Bus-day)",), ("inform(Inn-day)",))
+    assert one.turns[1] == ("inform(Bus-day)",)
+    (alone,) = read([path], ReadOptions(services=("Bus",)))
+    assert (alone.id, alone.turns[1]) == (one.id, ("inform(day)",))
+
+
+def test_convlab_keeps_its_split_which_is_no_part_of_a_digest(tmp_path):
+    (record,) = convlab({"binary": [{"intent": "bye"}]})
+    parts = ["train", "validation", "test", "other"]
+    found = list(read([write(tmp_path / "a.json", [record | {"data_split": part} for part in parts])]))
+    assert [one.role for one in found] == ["train", "validation", "test", None]
+    assert len({one.digest() for one in found}) == 1
+
+
+@pytest.mark.parametrize(
+    ("folder", "options", "roles"),
+    [
+        ("", [], {"train": 12, "validation": 12, "test": 12}),
+        ("", ["--split", "train=100"], {"train": 36}),
+        ("train", [], {"train": 12}),
+    ],
+)
+def test_init_follows_the_folders_of_sgd_unless_it_is_given_a_split(cli, tmp_path, folder, options, roles):
+    for part in ("train", "dev", "test"):
+        write(tmp_path / "sgd" / part / "dialogues_001.json", [trip(f"{part}{i}", "Bus") for i in range(12)])
+    task = tmp_path / "task.toml"
+    task.write_text('[success]\nany = [["done"]]\n[[rule]]\nsystem = ["offer*"]\nset = ["done"]\n')
+    assert cli.json("init", tmp_path / "sgd" / folder, "--task", task, *options)["roles"] == roles
+
+
+def test_init_splits_a_corpus_that_is_all_held_out(tmp_path):
+    path = write(tmp_path / "test/dialogues_001.json", [trip("1", "Bus")])
+    warnings = []
+    assert [one.role for one in read([path])] == ["test"]
+    assert [one.role for one in for_init(read([path]), warnings.append)] == [None]
+    assert ["split like any log" in text for text in warnings] == [True]
+
+
+def test_multiwoz_takes_its_acts_from_their_own_file(tmp_path):
+    turns = [{"speaker": who, "turn_id": str(i), "frames": []} for i, who in enumerate(["USER", "SYSTEM"] * 2)]
+    path = write(tmp_path / "dev/dialogues_001.json", [{"dialogue_id": "A.json", "services": [], "turns": turns}])
+    with pytest.raises(InputError, match=r"dialog_acts\.json is not in its folder"):
+        list(read([path]))
+    said = [
+        {"Taxi-Inform": [["leaveat", "09:15"], ["none", "none"]]},
+        {"Taxi-Request": [["destination", "?"]]},
+        {},
+        {"general-bye": [["none", "none"]]},
+    ]
+    write(tmp_path / "dialog_acts.json", {"A.json": {i: {"dialog_act": acts} for i, acts in enumerate(said)}})
+    expected = ((), ("inform(taxi-leaveat=09:15)", "inform(taxi)"), ("request(taxi-destination)",), (), ("bye",))
+    assert [(one.role, one.turns) for one in read([tmp_path, path])] == [("validation", expected)] * 2
