@@ -3,7 +3,7 @@
 import re
 from unicodedata import category
 
-_MARKS = re.compile(r"""[@=:;,?!"'`{}\\\x00-\x1f\x7f]|[^\S ]|\.$""")
+_MARKS = re.compile(r"""[@=:;,?!"'`{}\\\x00]|[^\S ]|\.$""")
 _ADDRESS = re.compile(r"^www\.|\.(?:com|org|net|edu|gov|io|co\.\w\w)(?:/|$)|\.[a-z]{2}/", re.IGNORECASE)
 _JOINERS = "\u200c\u200d\N{MIDDLE DOT}\N{KATAKANA MIDDLE DOT}"
 _SPACED_NAME = re.compile(r"[A-Za-z][a-z_.-]* [a-z_.-]+")

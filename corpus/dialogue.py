@@ -301,6 +301,7 @@ def from_record(record: object, origin: str = "") -> Dialogue:
     if not isinstance(record, dict):
         raise InputError('a dialogue is an object with "turns"')
     turns = parse_json_turns(record.get("turns"))
+    contexts = parse_contexts(record["turns"])
     if type(record.get("version", 0)) is not int:  # Such as "2.3.1", which is the application's own.
-        record = record | {"version": None}
-    return describe(turns, record, origin, parse_contexts(record["turns"]))
+        record = {**record, "version": None}
+    return describe(turns, record, origin, contexts)
