@@ -24,6 +24,7 @@ _FROM_JSON = {
     "convlab": convlab.read,
 }
 _BY_SUFFIX = {".csv": "csv", ".tsv": "tsv", ".yml": "rasa", ".yaml": "rasa", ".zip": "convlab", ".flist": "dstc"}
+_COMPANIONS = ("label.json", "dialog_acts.json")  # Read with the dialogues that they annotate.
 _NOT_DIALOGUES = "files that hold no dialogues in a format being read"
 _EVENTS = "rasa-tracker"
 _LOG_NAME = re.compile(r"\.(log|jsonl?|ndjson)([._-][\d_-]+)?(\.gz)?$", re.IGNORECASE)  # Perhaps rotated.
@@ -78,9 +79,7 @@ def _sources(path: Path, options: ReadOptions, report: Report) -> Iterator[Sourc
         yield Source(path, options, report)
         return
     for source in folders.sources(path, options, report):
-        if (
-            source.suffix == ".flist" or source.path.name.removesuffix(".gz") == "label.json"
-        ):  # Both go with a log.json.
+        if source.suffix == ".flist" or source.path.name.removesuffix(".gz") in _COMPANIONS:
             continue
         if _may_hold_dialogues(source):
             yield source
