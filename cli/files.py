@@ -51,7 +51,8 @@ class Logs:
     def source(self) -> str:
         """The name under which an import is listed."""
         more = f" and {len(self.files) - 3} more" if len(self.files) > 3 else ""
-        return (", ".join(self.files[:3]) + more).encode(errors="replace").decode()
+        names = ("a folder" if Path(file).is_dir() else Path(file).name for file in self.files[:3])
+        return (", ".join(names) + more).encode(errors="replace").decode()
 
 
 def logs(required: bool = True) -> Decorator:

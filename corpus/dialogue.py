@@ -1,14 +1,14 @@
 """A logged dialogue: its shape, its validation and its identity."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import blake2b
 from itertools import chain
 from typing import Any, NamedTuple, TypeGuard
 
 from apfsba import limits
-from apfsba.corpus import context_fields
-from apfsba.corpus.acts import canonical, check_text
+from apfsba.corpus import context_fields, identity
+from apfsba.corpus.acts import canonical, check_text, split_act
 from apfsba.corpus.context import NO_CONTEXT, Context, Given, as_given, joined
 from apfsba.corpus.memo import memoised
 from apfsba.errors import InputError, excerpt
@@ -52,21 +52,25 @@ class Dialogue:
     contexts: Given = ()
     key: str | None = None  # With which `version` served it. Empty if it had one that is not known.
     policy: str | None = None  # Under which `version` served it.
-    follows: str | None = field(default=None, compare=False)  # If `identify` named it, the id before it in its file.
+    follows: str | None = field(default=None, compare=False)  # If `identify` named it, the log's id just before it.
     day_first: bool | None = field(default=None, compare=False)  # In its file's dates, if `time` leaves that open.
 
     def digest(self) -> str:
-        """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts."""
-        return self.digests(self.success)[0]
+        """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts.
 
-    def digests(self, *labels: bool | None) -> list[str]:
-        """The digest that it would have with each of these as its `success`."""
-        said = _encoded(["", *map(_canonical, self.turns)])
-        return [_hash(_encoded([self.role or "", str(label)]) + said) for label in labels]
+        Values can be guessed from it, so it must never be stored or go into an id.
+        """
+        return self.digest_as(self.role, self.success)
 
-    def chained_id(self, previous: str, digest: str) -> str:
-        """The id that it gets for want of its own, after the dialogue with the id `previous`."""
-        return _hash(_encoded([previous, digest, self.group or "", self.time or ""]))
+    def digest_as(self, role: str | None, success: bool | None) -> str:
+        return _hash([role or "", str(success), *map(_canonical, self.turns)])
+
+    def bare_digest(self) -> str:
+        """A hash of its acts without their values."""
+        return identity.bare_digest(map(_bare, self.turns))
+
+    def former_id(self, previous: str) -> str:
+        return former_id(previous, self.digest(), self.group, self.time)
 
     def to_record(self) -> dict[str, Any]:
         """The JSON Lines form; `from_record` reads it back equal."""
@@ -84,12 +88,18 @@ class Dialogue:
         return record
 
 
-def _encoded(parts: list[str]) -> bytes:
-    return _BETWEEN_PARTS.join(parts).encode(errors="surrogatepass")
+def former_id(previous: str, digest: str, group: str | None, time: str | None) -> str:
+    """The id that release 0.1.0 made for a dialogue that had none, after the one with the id `previous`."""
+    return _hash([previous, digest, group or "", time or ""])
 
 
-def _hash(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
+def _hash(parts: list[str]) -> str:
+    return blake2b(_BETWEEN_PARTS.join(parts).encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+@memoised
+def _bare(acts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(split_act(canonical(act)).bare for act in acts)
 
 
 @memoised
@@ -100,14 +110,18 @@ def _canonical(acts: tuple[str, ...]) -> str:
 def identify(dialogues: Iterable[Dialogue]) -> Iterator[Dialogue]:
     """Name the dialogues of one file that lack an id.
 
-    Each hash is chained to the one before, so equal dialogues both count and a log that has grown keeps its ids.
+    Each id has a number and a hash of the acts so far, so equal dialogues differ and a grown log keeps its ids.
     """
-    previous = ""
+    name, number, follows = "", 0, None
     for one in dialogues:
-        name = one.id or one.chained_id(previous, one.digest())
-        details = one.role, one.group, one.success, one.version, one.time, one.origin, one.handwritten, one.contexts
-        yield one if one.id else Dialogue(one.turns, name, *details, one.key, one.policy, previous)
-        previous = name
+        if one.id:
+            follows = one.id
+            yield one
+            continue
+        number += 1
+        name = identity.numbered_id(name, one.bare_digest(), number)
+        yield replace(one, id=name, follows=follows)
+        follows = None
 
 
 def parse_speaker(name: object) -> int:

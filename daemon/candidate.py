@@ -29,6 +29,7 @@ class Candidate:
     folds: CrossValidation | None
     rule: RuleFindings
     labels: int  # As `dialogues.labels_of` gives it.
+    growth: int  # As `dialogues.growth_of` gives it.
     earlier: Provenance | None  # Its parent's.
     ventures: bool = False  # Whether it may serve what held-out dialogues cannot vouch for, since a trial will judge.
 
@@ -65,6 +66,7 @@ def store(
         taken=len(candidate.taken),
         rule=candidate.rule,
         labels=candidate.labels,
+        growth=candidate.growth,
         outcomes=measurement.outcomes,
         split_given=parent.provenance.split_given if parent else split_given,
     )

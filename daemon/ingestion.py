@@ -1,13 +1,10 @@
 """Real dialogues on their way to the next session."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from functools import cache
-
-from sqlalchemy import Connection
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from apfsba.corpus.dialogue import Dialogue, Outcome
+from apfsba.corpus.identity import may_be_renamed
 from apfsba.daemon import trials
 from apfsba.daemon.served import ServedDialogues
 from apfsba.records import HIDDEN, named
@@ -27,6 +24,8 @@ class Ingested:
     unlearned_acts: int
     labelled: int  # Stored dialogues that gained a label.
     gained_context: int  # Stored dialogues that gained signals, allowed acts or probabilities.
+    grown: int  # Stored dialogues that gave way to a longer form.
+    conflicts: list[str]  # Why each of the dialogues that contradict another was left out.
     trial_moved: bool = field(metadata=HIDDEN)
 
 
@@ -41,7 +40,7 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
     """Queue dialogues for the next session: all of them durably, or none.
 
     A file that is read again supplies the values that its stored dialogues lack, unless head has taken them. It
-    also supplies the labels and contexts that they lack.
+    also supplies the labels and contexts that they lack. Its conflicts are left out, while a post's are refused.
     """
     with database.read() as connection:
         head = versions.get(connection, pointers.read(connection).head)
@@ -50,58 +49,41 @@ def ingest(database: Database, new: Iterable[Dialogue], source: str | None = Non
     again: list[Dialogue] = []
 
     def noting(dialogue: Dialogue) -> Dialogue:
-        if dialogue.id in lacking:
+        if lacking and (dialogue.id in lacking or may_be_renamed(str(dialogue.id))):
             again.append(dialogue)
         return dialogue
 
     served = ServedDialogues(database)
-    intake = Intake(task, map(served.checked, map(noting, new if source is None else _as_stored(database, new))))
-    restored = Intake(values.with_stored_values(task, (lacking[str(one.id)] for one in again)), again)
+    intake = Intake(task, map(served.checked, map(noting, new)))
+    with_values = Intake(values.with_stored_values(task, lacking.values()), again)
     with database.write() as connection:
         split_given = head.provenance.split_given
         receipt = intake.store(connection, head.settings, source, pointers.read(connection).head, split_given)
-        if again:
-            restored.restore(connection)
+        restored = with_values.restore(connection, lacking, head.settings.paper) if again else 0
+        if restored:
             pointers.wake(connection)
         trials.enrol(connection, (served.keyed[name] for name in intake.added if name in served.keyed))
-        trial_moved = bool(served.keyed or receipt.labelled) and trials.review(connection)
+        trial_moved = bool(served.keyed or receipt.labelled or receipt.grown) and trials.review(connection)
     return Ingested(
         queued=receipt.queued,
         duplicates=receipt.duplicates,
         import_id=receipt.import_id,
-        restored=len(restored.reduced),
+        restored=restored,
         kept_for_training=receipt.kept_for_training,
         unlearned_acts=receipt.unlearned_acts,
         labelled=receipt.labelled,
         gained_context=receipt.gained_context,
+        grown=receipt.grown,
+        conflicts=receipt.conflicts,
         trial_moved=trial_moved,
     )
-
-
-def _as_stored(database: Database, new: Iterable[Dialogue]) -> Iterator[Dialogue]:
-    """Keep the ids that dialogues were stored under for want of their own, though a new label changes their hash."""
-    renamed: dict[str, str] = {}
-    with ExitStack() as stack:
-        connection = cache(lambda: stack.enter_context(database.read()))
-        for one in new:
-            if one.follows is not None and (one.success is not None or one.follows in renamed):
-                name = _stored_id(connection(), one, renamed.get(one.follows, one.follows))
-                if name != one.id:
-                    renamed[str(one.id)] = name
-                    one = replace(one, id=name)
-            yield one
-
-
-def _stored_id(connection: Connection, dialogue: Dialogue, previous: str) -> str:
-    own, unlabelled = (dialogue.chained_id(previous, digest) for digest in dialogue.digests(dialogue.success, None))
-    if dialogues.is_stored(connection, unlabelled) and not dialogues.is_stored(connection, own):
-        return unlabelled
-    return own
 
 
 def label(database: Database, given: Sequence[Outcome], skip: Callable[[str], None] | None = None) -> Labelled:
     """Set or correct the outcomes of stored dialogues: all, or none. With `skip`, it is told of unknown ids instead."""
     with database.write() as connection:
+        names = dialogues.current_ids(connection, [one.id for one in given])
+        given = [one._replace(id=name) for one, name in zip(given, names, strict=True)]
         before = outcomes.of(connection, [one.id for one in given])
         for one in given:
             if one.id not in before:

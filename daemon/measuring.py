@@ -64,7 +64,8 @@ def measure(
 def repeat(candidate: Candidate, parent: Version, options: SessionOptions, results: list[Result]) -> Measurement | None:
     """The parent's measurement, where real outcomes alone taught it and none have come since."""
     made = parent.provenance
-    unchanged = not candidate.taken and candidate.labels == made.labels and options.evaluation == made.evaluation
+    same_line = (candidate.labels, candidate.growth) == (made.labels, made.growth)
+    unchanged = not candidate.taken and same_line and options.evaluation == made.evaluation
     if (
         not unchanged
         or not results

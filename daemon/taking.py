@@ -45,13 +45,17 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
     model = model.renewed()
     training = _read_training(connection, model, new, parent)
     labels = dialogues.labels_of(connection, parent.id) if parent else 0
-    relabelled = parent is not None and labels != parent.provenance.labels
-    if parent and relabelled and not model.settings.paper:
+    growth = dialogues.growth_of(connection, parent.id) if parent else 0
+    grown = parent is not None and growth != parent.provenance.growth
+    relabelled = grown or (parent is not None and labels != parent.provenance.labels)
+    if parent and (grown or (relabelled and not model.settings.paper)):
         model = _recounted(connection, model, parent)
+    so_far = _training_tally(connection, model, parent, relabelled) if parent and not grown else NO_DIALOGUES
+    if parent and grown:
+        model, so_far = _heard_again(connection, model, parent)
     merged = _merge(model, training) if training.new or relabelled else model
 
     heard = [one for one in training.new if one.role in FEED_USER]
-    so_far = _training_tally(connection, model, parent, relabelled) if parent else NO_DIALOGUES
     tally = groups.tally(heard, training.encoded.select(training.in_user & training.is_new), so_far)
     rule = audit(connection, model.space, new, parent, relabelled)
     merged = _trusting(merged, rule)
@@ -71,6 +75,7 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
         folds=_folds(merged.settings, training) if is_small else None,
         rule=rule,
         labels=labels + dialogues.labels_in(new),
+        growth=growth + sum(one.growth for one in new),
         earlier=parent.provenance if parent else None,
     )
 
@@ -111,12 +116,21 @@ def _merge(model: Model, training: _Training) -> Model:
 
 def _recounted(connection: Connection, model: Model, version: Version) -> Model:
     """The model with the manager's real counts as the labels now have them. A late label overrides the gate."""
-    examples = [one for one in dialogues.taken(connection, version.id) if models.is_example(one, paper=False)]
+    examples = [one for one in dialogues.taken(connection, version.id) if models.is_example(one, model.settings.paper)]
     if not examples:
         raise InputError("every dialogue that could feed the manager is now labelled a failure; check the labels")
     edges = models.encode(connection, model.space, examples, with_contexts=False).edges
     simulated = model.manager.simulated
     return replace(model, manager=Automaton(model.space, np.zeros_like(simulated), simulated).merge(edges))
+
+
+def _heard_again(connection: Connection, model: Model, version: Version) -> tuple[Model, Tally]:
+    """The model with the user model's real counts as the stored dialogues now have them, and their tally."""
+    heard = [one for one in dialogues.taken(connection, version.id) if one.role in FEED_USER]
+    encoded = models.encode(connection, model.space, heard, with_contexts=False)
+    simulated = model.user.simulated
+    user = Automaton(model.space, np.zeros_like(simulated), simulated).merge(encoded.edges)
+    return replace(model, user=user), groups.tally(heard, encoded)
 
 
 def _trusting(model: Model, rule: RuleFindings) -> Model:

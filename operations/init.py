@@ -23,7 +23,7 @@ from apfsba.storage import pointers
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.drafts import refuse_existing
-from apfsba.storage.intake import Intake
+from apfsba.storage.intake import Intake, left_out
 from apfsba.storage.provenance import RuleFindings
 from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
@@ -66,10 +66,12 @@ def init(
     intake = Intake(task, map(_unserved, dialogues))
     for warning in idle_patterns(task, intake.alphabet.spoken(SYSTEM), intake.alphabet.spoken(USER)):
         warn(warning)
-    settings = replace(settings, stories=sum(one.handwritten for one in intake.reduced.values()))
+    settings = replace(settings, stories=intake.stories)
     with Database.create(path) as database, database.write() as connection:
         receipt = intake.store(connection, settings, source, None, split_given)
         del intake
+        for warning in left_out(receipt.conflicts):
+            warn(warning)
         stored = stored_dialogues.waiting(connection)
         _require_training(stored)
         derived = None

@@ -14,6 +14,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.expectations import Case
+from apfsba.corpus.identity import may_be_renamed
 from apfsba.corpus.roles import unfed
 from apfsba.daemon import examining, trials
 from apfsba.daemon.candidate import store
@@ -35,7 +36,7 @@ from apfsba.tasks.amendments import dropped_replies
 from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
 
-Change = Callable[[Connection], None]
+Change = Callable[[Connection], object]
 _DEFAULTS = SessionOptions()
 _SOURCES_NAMED = 5
 
@@ -128,20 +129,22 @@ def rebuild(
             earlier = versions.task(connection, versions.get(connection, plan.source).task)
             lacking = {one.name: one for one in values.lacking(connection, task.keep_values)}
             counted = set(connection.scalars(dialogues.takes_of(plan.source)))
-        intake = Intake(
-            values.with_stored_values(task, lacking.values()), (one for one in sources if one.id in lacking)
-        )
-        missing = [one for name, one in lacking.items() if one.id in counted and name not in intake.reduced]
+            paper = versions.get(connection, plan.source).settings.paper
+        wanted = (one for one in sources if one.id in lacking or (lacking and may_be_renamed(str(one.id))))
+        intake = Intake(values.with_stored_values(task, lacking.values()), wanted)
+        with database.read() as connection:
+            supplied = intake.restorable(connection, lacking)
+        missing = [one for name, one in lacking.items() if one.id in counted and name not in supplied]
         if missing and not allow_missing:
             raise InputError(_ask_for(missing))
-        plan = plan._replace(change=intake.restore if intake.reduced else None)
+        plan = plan._replace(change=(lambda to: intake.restore(to, supplied, paper)) if supplied else None)
         made, completed, idle = _remake(database, plan, options, progress)
     with database.read() as connection:
         warnings = missing_signals(connection, task) + dropped_replies(earlier, completed)
     for warning in idle + warnings:
         warn(warning)
     derived = completed.success_in_words() if task.is_outline else None
-    return Rebuilt(made, task.name, len(intake.reduced), len(missing), derived)
+    return Rebuilt(made, task.name, len(supplied), len(missing), derived)
 
 
 def _ask_for(missing: list[values.Lacking]) -> str:

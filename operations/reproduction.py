@@ -24,7 +24,8 @@ from apfsba.progress import Progress, counter, silent
 from apfsba.records import FLAT
 from apfsba.simulation.learning import learn
 from apfsba.simulation.users import Users
-from apfsba.storage.intake import Intake, roles_of
+from apfsba.storage.intake import Intake
+from apfsba.storage.splitting import roles_of
 from apfsba.tasks.task import Task
 
 _CURVE_POINTS = 20
@@ -152,7 +153,7 @@ def reproduce(
 def _halves(dialogues: Iterable[Dialogue], task: Task, settings: Settings) -> tuple[Dialogues, Model]:
     """All the dialogues, and the model that `init --paper` would make of them."""
     intake = Intake(task, dialogues)
-    read = intake.reduced.values()
+    read = intake.distinct()
     roles = roles_of(read, settings, {})
     halves = [[role in feeding for role in roles] for feeding in (FEED_MANAGER, FEED_USER)]
     if not all(map(any, halves)):

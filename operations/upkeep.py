@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from apfsba.errors import InputError
-from apfsba.storage import pointers, pruning, tags, versions
+from apfsba.storage import pointers, pruning, secret, tags, versions
 from apfsba.storage.database import Database
 from apfsba.storage.versions import Name
 
@@ -46,6 +46,8 @@ def backup(database: Database, target: Path | None = None) -> Backup:
         target = folder / f"{database.path.stem}-{datetime.now(UTC):%Y%m%d-%H%M%S}{database.path.suffix}"
     if target.resolve() in {Path(f"{database.path.resolve()}{suffix}") for suffix in ("-wal", "-shm", "-journal")}:
         raise InputError(f"{target} is a name that SQLite needs for the database itself; choose another")
+    if target.resolve() == secret.file_of(database.path):
+        raise InputError(f"{target} is the name of the database's secret; choose another")
     with database.read() as connection:
         pointers.read(connection)  # It refuses bare tables.
     database.copy_to(target)

@@ -197,7 +197,7 @@ class Conversation:
         ingested = ingestion.ingest(self._database, [replace(dialogue, id=self._id)])
         if ingested.trial_moved and self._keyed:
             self._keyed.trial_moved()
-        return bool(ingested.queued)
+        return bool(ingested.queued or ingested.grown)
 
     def _context(self, allowed: frozenset[str] | None) -> Context:
         return self._seen if allowed is None else Context(self._seen.signals, allowed)

@@ -1,5 +1,6 @@
 """Opening, creating, copying and upgrading a database, and its transactions."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import count
@@ -7,13 +8,14 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from apfsba.storage import schema
+from apfsba.storage import modes, schema, secret
 from apfsba.storage.connections import connect, engine
 from apfsba.storage.drafts import appearing
 from apfsba.storage.errors import StorageError, explained
 from apfsba.storage.locks import is_locked, locked
 
 _READERS_MILLISECONDS = 5_000
+_GUESSABLE = "0001"  # The schema whose hashes were not keyed.
 
 
 class Database:
@@ -78,14 +80,15 @@ class Database:
         return False
 
     def copy_to(self, target: Path) -> None:
-        """Write a whole, consistent copy while others go on working."""
+        """Write a whole, consistent copy, and the secret beside it, while others go on working."""
         with (
             appearing(target) as draft,
             closing(connect(self.path, "ro")) as source,
             closing(connect(draft, "rwc")) as copy,
         ):
-            draft.chmod(self.path.stat().st_mode & 0o666 | 0o600)  # A private database has private copies.
+            modes.follow(self.path, draft, modes.mode_of(self.path))
             source.backup(copy)
+            secret.Secret(self.path).copy_to(draft)
 
     @staticmethod
     @contextmanager
@@ -95,6 +98,7 @@ class Database:
 
         with appearing(Path(path)) as draft:
             upgrade(draft)
+            secret.Secret(Path(path)).copy_to(draft)  # One that was left there may be the only copy, so it is used.
             yield Database(draft)
 
     def _revision(self) -> str:
@@ -118,10 +122,26 @@ class Database:
             except Exception as error:
                 if self._revision() == revision:
                     backup.unlink()  # Or a service that restarts would fill the disk with them.
+                    secret.file_of(backup).unlink(missing_ok=True)
                 cause = str(getattr(error, "orig", error))
                 raise StorageError(
                     f"{self.path}: the upgrade from schema {revision} failed and was undone: {cause}"
                 ) from error
+        if revision == _GUESSABLE:
+            self._clear_traces(backup)
+
+    def _clear_traces(self, backup: Path) -> None:
+        log = logging.getLogger("apfsba")
+        if not self.compact():
+            log.warning(
+                "%s: old hashes may be left in the file's free space; `apfsba prune --yes` clears it", self.path
+            )
+        log.warning(
+            "%s was upgraded. %s is the database as it was, with whole paths and with hashes from which values and "
+            "groups can be guessed: delete it, and older backups, once you no longer need to go back",
+            self.path,
+            backup,
+        )
 
 
 def _revision(connection: Connection) -> str:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Integer, Select, Text, false, func, select, type_coerce, update
 
+from apfsba.corpus.identity import looks_hashed
 from apfsba.corpus.roles import FEED_USER, HELD_OUT
 from apfsba.storage import pointers
 from apfsba.storage.errors import UnknownDialogueError
 from apfsba.storage.schema import dialogues, imports, takes
+from apfsba.storage.secret import Secret
 from apfsba.storage.versions import ancestry
 
 FIRST_IMPORT = 1
@@ -22,12 +24,13 @@ class Stored(NamedTuple):
     id: int
     digest: str
     role: str
-    group: str  # Dialogues that share it stay together in any split.
+    group: str  # The id of its group's first dialogue, or its own. Those that share it stay together in any split.
     success: bool | None
     from_init: bool  # Whether `init` read it, which spares it the task's rule.
     symbols: str  # A JSON list of stored symbol numbers.
     moment: int
     import_id: int | None
+    growth: int  # How often a longer form has replaced it.
     merged: bool  # Whether the manager has it. Only `taken` knows.
 
 
@@ -41,16 +44,21 @@ def latest_sample(stored: Iterable[Stored], most: int | None) -> list[Stored]:
     return oldest_first(ranked[:most])
 
 
+_FELLOW = dialogues.alias()
+_FIRST_OF_GROUP = (
+    select(_FELLOW.c.name).where(_FELLOW.c.group_digest == dialogues.c.group_digest).order_by(_FELLOW.c.id)
+)
 _STORED = select(
     dialogues.c.id,
     dialogues.c.digest,
     dialogues.c.role,
-    func.coalesce(dialogues.c.group_digest, dialogues.c.name),
+    func.coalesce(_FIRST_OF_GROUP.limit(1).correlate(dialogues).scalar_subquery(), dialogues.c.name),
     dialogues.c.success,
     dialogues.c.import_id.is_(FIRST_IMPORT),
     type_coerce(dialogues.c.symbols, Text),
     dialogues.c.moment,
     dialogues.c.import_id,
+    dialogues.c.growth,
 )
 _WAITING = dialogues.c.waiting == 1
 
@@ -62,6 +70,7 @@ def among(column: ColumnElement[Any], values: Iterable[object]) -> ColumnElement
 
 def numbers_of(connection: Connection, names: Sequence[str]) -> list[int]:
     """The stored numbers of the dialogues with these ids, all of which must exist."""
+    names = current_ids(connection, names)
     query = select(dialogues.c.name, dialogues.c.id).where(among(dialogues.c.name, names))
     found: dict[str, int] = dict(connection.execute(query).all())
     for name in names:
@@ -70,8 +79,18 @@ def numbers_of(connection: Connection, names: Sequence[str]) -> list[int]:
     return list(found.values())
 
 
-def is_stored(connection: Connection, name: str) -> bool:
-    return connection.exec_driver_sql("SELECT 1 FROM dialogues WHERE name = ?", (name,)).first() is not None
+def current_ids(connection: Connection, names: Sequence[str]) -> list[str]:
+    """The same ids, but for those that release 0.1.0 stored and the upgrade replaced."""
+    hashed = list(filter(looks_hashed, names))
+    renamed = select(dialogues.c.former, dialogues.c.name).where(dialogues.c.former.is_not(None))
+    if not hashed or not connection.execute(renamed.limit(1)).first():
+        return list(names)
+    secret = Secret.of(connection)
+    formers = {secret.hash(name): name for name in hashed} if secret.fingerprint else {}
+    found = {
+        formers[former]: name for former, name in connection.execute(renamed.where(among(dialogues.c.former, formers)))
+    }
+    return [found.get(name, name) for name in names]
 
 
 def _fetch(connection: Connection, query: Select[Any]) -> list[Stored]:
@@ -120,6 +139,7 @@ def beyond(connection: Connection, version: int, other: int) -> list[int]:
 def count_taken(connection: Connection, version: int, names: Iterable[str]) -> int:
     """How many of the dialogues with these ids a version was trained on."""
     line = takes_of(version).with_only_columns(takes.c.dialogue)
+    names = current_ids(connection, list(names))
     trained = dialogues.c.id.in_(line), dialogues.c.role.not_in(HELD_OUT)
     return connection.scalar(select(func.count()).where(among(dialogues.c.name, names), *trained)) or 0
 
@@ -166,6 +186,13 @@ def labels_of(connection: Connection, version: int) -> int:
         )
         or 0
     )
+
+
+def growth_of(connection: Connection, version: int) -> int:
+    """A number that rises when a dialogue in a version's line gives way to a longer form."""
+    line = takes_of(version).with_only_columns(takes.c.dialogue)
+    grown = dialogues.c.growth > 0, dialogues.c.id.in_(line)
+    return connection.scalar(select(func.sum(dialogues.c.growth)).where(*grown)) or 0
 
 
 def labels_in(stored: Iterable[Stored]) -> int:

@@ -13,6 +13,7 @@ from apfsba.storage.connections import connect
 from apfsba.storage.errors import StorageError, explained
 from apfsba.storage.locks import is_locked, locked
 from apfsba.storage.schema import APPLICATION_ID
+from apfsba.storage.secret import Secret
 
 
 def refuse_existing(path: Path) -> None:
@@ -34,7 +35,7 @@ def _is_bare(path: Path) -> bool:
 
 @contextmanager
 def appearing(path: Path) -> Iterator[Path]:
-    """A place to write a database, which gets the name `path` when the block ends well."""
+    """A place to write a database, which gets the name `path` when the block ends well. Its secret goes too."""
     refuse_existing(path)
     target = path.resolve()
     prefix = f".{target.name}-draft-"
@@ -43,6 +44,7 @@ def appearing(path: Path) -> Iterator[Path]:
             if not is_locked(left / target.name, "draft"):
                 shutil.rmtree(left, ignore_errors=True)
         draft = Path(tempfile.mkdtemp(prefix=prefix, dir=target.parent)) / target.name
+        draft.parent.chmod(0o700)
     except OSError as error:
         raise StorageError(f"{path}: cannot write in this folder: {error.strerror}") from None
     try:
@@ -50,6 +52,8 @@ def appearing(path: Path) -> Iterator[Path]:
             yield draft
             with closing(connect(draft, "rw")) as connection:
                 connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Closing would do it too, but hides a failure.
+            refuse_existing(target)
+            Secret(draft).copy_to(target)
             _publish(draft, target)
     except StorageError as error:
         raise StorageError(str(error).replace(str(draft), str(path))) from error
@@ -58,7 +62,6 @@ def appearing(path: Path) -> Iterator[Path]:
 
 
 def _publish(draft: Path, path: Path) -> None:
-    refuse_existing(path)
     for suffix in ("-wal", "-shm"):  # SQLite would apply a deleted database's log to the new one.
         Path(f"{path}{suffix}").unlink(missing_ok=True)
     try:

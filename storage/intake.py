@@ -2,51 +2,27 @@
 
 import json
 import time
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from hashlib import blake2b
-from itertools import cycle
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import Connection, insert
 
-from apfsba.automaton.alphabet import Alphabet
+from apfsba.automaton.alphabet import END, SILENCE, Alphabet
 from apfsba.automaton.settings import Settings
-from apfsba.corpus import times
-from apfsba.corpus.coverage import Coverage, cover
-from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
-from apfsba.corpus.roles import DEFAULT_SPLIT, HELD_OUT, assign_role
-from apfsba.errors import excerpt
-from apfsba.storage import contexts, examples, names, outcomes, pointers
+from apfsba.corpus.dialogue import Dialogue
+from apfsba.storage import contexts, growth, names, outcomes, paths, pointers, splitting
 from apfsba.storage.errors import ConflictError
+from apfsba.storage.known import Holdings, Known, mark_of
+from apfsba.storage.recognition import Recognition
+from apfsba.storage.reduction import Reduced, reduce
 from apfsba.storage.schema import imports
-from apfsba.tasks.task import Task, counted_turns
+from apfsba.storage.secret import Secret
+from apfsba.tasks.task import Task
 
-_AT_ONCE = 500
-_INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, success, served_by, completed,
-length, time, moment, policy, keyed, waiting, symbols) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
-
-
-class Reduced(NamedTuple):
-    """A dialogue without its text and values."""
-
-    name: str
-    digest: str
-    role: str | None
-    group: str | None
-    success: bool | None
-    served_by: int | None
-    completed: bool | None
-    length: int
-    time: str | None
-    moment: int
-    policy: str | None
-    keyed: bool
-    symbols: tuple[int, ...]
-    origin: str
-    handwritten: bool
-    contexts: bytes | None
-    relabelled: tuple[str, ...]  # If it is labelled, its digests with no label and with the opposite one.
+_INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, mark, secret, run, place, logged,
+success, served_by, completed, length, time, moment, policy, keyed, waiting, symbols)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
+_NAMED = 20
 
 
 class Receipt(NamedTuple):
@@ -54,187 +30,161 @@ class Receipt(NamedTuple):
     duplicates: int
     turns: int
     import_id: int | None
-    kept_for_training: int = 0  # Dialogues that the split would have held out.
-    unlearned_acts: int = 0  # User acts that only held-out dialogues have.
-    labelled: int = 0  # Stored dialogues that gained a label.
-    gained_context: int = 0  # Stored dialogues that gained signals, allowed acts or probabilities.
+    kept_for_training: int  # Dialogues that the split would have held out.
+    unlearned_acts: int  # User acts that only held-out dialogues have.
+    labelled: int  # Stored dialogues that gained a label.
+    gained_context: int  # Stored dialogues that gained signals, allowed acts or probabilities.
+    grown: int  # Stored dialogues that gave way to a longer form.
+    conflicts: list[str]  # Why each of the dialogues that contradict another was left out.
 
 
 class Intake:
     """Dialogues on their way in. They are read and reduced first, so that the write lock is held only to store."""
 
     def __init__(self, task: Task, dialogues: Iterable[Dialogue]) -> None:
-        self.task, self.alphabet = task, Alphabet(task.keep_values)
-        self.reduced: dict[str, Reduced] = {}
-        self._read, self._kept = 0, json.dumps(sorted(task.keep_values))
-        self._now = int(time.time())
-        self.added: list[str] = []  # The ids that `store` found to be new.
-        for self._read, dialogue in enumerate(dialogues, 1):
-            one = self._reduce(dialogue)
-            first = self.reduced.setdefault(one.name, one)
-            if first.success is None and first.digest in one.relabelled:
-                self.reduced[one.name] = one._replace(contexts=first.contexts or one.contexts)
-            elif first.digest != one.digest and not (one.success is None and one.digest in first.relabelled):
-                raise _conflict(one, f"has the id of the one at {first.origin}, but other content")
+        self.task = task
+        self.alphabet = Alphabet(task.keep_values)
+        self._kept = json.dumps(sorted(task.keep_values))
+        now = int(time.time())
+        self._read = [reduce(dialogue, task, self.alphabet, now) for dialogue in dialogues]
+        self.added: list[str] = []  # The ids under which `store` put new dialogues.
 
-    def _reduce(self, dialogue: Dialogue) -> Reduced:
-        completed = dialogue.success
-        if completed is None and dialogue.version:
-            completed = self.task.passes(self.task.marked(dialogue))
-        labels = (None,) if dialogue.success is None else (dialogue.success, None, not dialogue.success)
-        digest, *relabelled = dialogue.digests(*labels)
-        when = times.parse(dialogue.time, dialogue.day_first)
-        return Reduced(
-            str(dialogue.id),
-            digest,
-            dialogue.role,
-            dialogue.group and blake2b(dialogue.group.encode(), digest_size=12).hexdigest(),
-            dialogue.success,
-            dialogue.version,
-            completed,
-            counted_turns(dialogue.turns),
-            when.isoformat() if when else None,
-            times.moment(when, self._now),
-            dialogue.policy,
-            dialogue.key is not None,
-            tuple(map(self.alphabet.add, cycle((SYSTEM, USER)), dialogue.turns)),
-            dialogue.origin,
-            dialogue.handwritten,
-            contexts.pack(dialogue.contexts),
-            tuple(relabelled),
-        )
+    @property
+    def stories(self) -> int:
+        return len({(one.name, one.whole and one.whole.turns) for one in self._read if one.handwritten})
+
+    def distinct(self) -> list[Reduced]:
+        """What a new database would store. A conflict is refused."""
+        found = self._recognise(None)
+        _refuse(found.conflicts)
+        return _arrived(found.new)
+
+    def _recognise(self, connection: Connection | None, from_files: bool = True) -> Recognition:
+        return Recognition(Holdings(connection, self.alphabet), self._read, from_files)
 
     def store(
         self, connection: Connection, settings: Settings, source: str | None, head: int | None, split_given: bool
     ) -> Receipt:
-        """Queue the new dialogues. With a `source` they form an import, which can be forgotten as a whole.
+        """Queue the new dialogues, and bring the stored ones up to date. `head` is None in a new database.
 
-        Hand-written ones, and keyed outcomes, which have judged a version already, are split only if the user chose
-        the split. `head` is None in a new database.
+        With a `source` they form an import, which can be forgotten as a whole, and conflicts are left out. Without one
+        a conflict is refused.
         """
-        known = self._known(connection)
-        new = [one for one in self.reduced.values() if one.name not in known]
+        found = self._recognise(connection, from_files=source is not None)
+        secret = Secret.of(connection)
+        settled = splitting.stored_roles(connection, secret, _arrived(found.new))
+        splitting_groups = splitting.splitting_groups(_arrived(found.new), settled)
+        conflicts = [*found.conflicts, *splitting_groups.values()]
+        if source is None:
+            _refuse(conflicts)
+        stored = found.stored
+        grown = [known for known in stored if known.arrived]
+        self._grow(connection, grown, settings.paper)
+        labelled, gained = _complete(connection, [known for known in stored if not known.arrived])
+
+        entries = [known for known in found.new if known.name not in splitting_groups]
+        new = _arrived(entries)
         self.added = [one.name for one in new]
-        labelled = self._label(connection, known)
-        if gained := _add_contexts(connection, map(self.reduced.__getitem__, known)):
-            pointers.wake(connection)
-        if not new:
-            return Receipt(0, self._read, 0, None, labelled=labelled, gained_context=gained)
+        split = splitting.Split([], 0, 0)
         import_id = None
-        if source is not None:
-            import_id = connection.scalar(insert(imports).values(source=source).returning(imports.c.id))
-        settled = _group_roles(connection, new)
-        if not (split_given or settings.paper or settings.split != DEFAULT_SPLIT):
-            fixed = _fixed_groups(new, settled)
-            unsplit = (one for one in new if one.handwritten or (one.keyed and one.success is not None))
-            settled |= {_group(one): "train" for one in unsplit if _group(one) not in fixed}
-        roles = roles_of(new, settings, settled)
-        coverage = Coverage(frozenset(), 0)
-        if not settings.paper:
-            coverage = self._coverage(connection, head, new, roles, _fixed_groups(new, settled))
-        kept = [_group(one) in coverage.kept for one in new]
+        if new:
+            split = splitting.split(connection, self.alphabet, new, settled, settings, head, split_given)
+            import_id = None if source is None else _add_import(connection, source)
+            self._insert(connection, secret, entries, split.roles, import_id)
+        return Receipt(
+            queued=len(new),
+            duplicates=len(self._read) - len(new) - len(grown) - len(conflicts),
+            turns=sum(one.length for one in new),
+            import_id=import_id,
+            kept_for_training=split.kept_for_training,
+            unlearned_acts=split.unlearned_acts,
+            labelled=labelled,
+            gained_context=gained,
+            grown=len(grown),
+            conflicts=conflicts,
+        )
+
+    def _insert(
+        self, connection: Connection, secret: Secret, entries: list[Known], roles: list[str], import_id: int | None
+    ) -> None:
+        new = _arrived(entries)
+        groups = {group: secret.hash(group) for group in {one.group for one in new} if group}
+        marks = [mark_of(one, secret) for one in new]
+        fingerprint = secret.fingerprint if groups or any(marks) else None
         rows = [
-            (one.name, one.digest, import_id, self._kept, "train" if keep else role, *one[3:12], text)
-            for one, role, keep, text in zip(new, roles, kept, self._texts(connection, new), strict=True)
+            (
+                *(one.name, one.digest, import_id, self._kept, role),
+                *(one.group and groups[one.group], mark, fingerprint if one.group or mark else None),
+                *(known.run, known.place, one.success, *one[4:12], text),
+            )
+            for known, one, role, mark, text in zip(
+                entries, new, roles, marks, self._texts(connection, new), strict=True
+            )
         ]
         connection.exec_driver_sql(_INSERT, rows)
-        _add_contexts(connection, new)
+        contexts.add(connection, ((one.contexts, one.name) for one in new if one.contexts))
         pointers.wake(connection)
-        turns = sum(one.length for one in new)
-        duplicates = self._read - len(new)
-        return Receipt(len(new), duplicates, turns, import_id, sum(kept), coverage.unlearned, labelled, gained)
 
-    def _label(self, connection: Connection, known: Mapping[str, str]) -> int:
-        """Add the labels that stored dialogues have gained. One that comes as it first did undoes no correction."""
-        changed = [name for name, digest in known.items() if self.reduced[name].digest != digest]
-        gained = {}
-        for name, stored in (outcomes.of(connection, changed) if changed else {}).items():
-            one = self.reduced[name]
-            if stored is None:
-                gained[name] = bool(one.success)
-            elif stored != one.success:
-                raise _conflict(one, "is stored with the opposite outcome; `apfsba outcome` corrects one")
-        outcomes.store(connection, gained)
-        return len(gained)
+    def _grow(self, connection: Connection, grown: list[Known], paper: bool) -> None:
+        texts = self._texts(connection, _arrived(grown))
+        growth.grow(connection, self.task, self.alphabet, list(zip(grown, texts, strict=True)), paper)
 
-    def _coverage(
-        self, connection: Connection, head: int | None, new: list[Reduced], roles: list[str], fixed: set[str]
-    ) -> Coverage:
-        """The groups to keep for training. A dialogue that is labelled a failure is no example of what to answer."""
-        trained: set[int] = set()
-        drawn: dict[str, set[int]] = {}
-        sizes = Counter[str]()
-        for one, role in zip(new, roles, strict=True):
-            examples_in = () if one.success is False else one.symbols[USER::2]
-            if role not in HELD_OUT:
-                trained.update(examples_in)
-            elif (group := _group(one)) not in fixed:
-                drawn.setdefault(group, set()).update(examples_in)
-                sizes[group] += 1
-        wanted = self._acts(set().union(*drawn.values())) - self._acts(trained)
-        if head is not None:
-            wanted = examples.without_example(connection, head, wanted)
-        untrained = {group: self._acts(said - trained) & wanted for group, said in drawn.items() if said - trained}
-        return cover(untrained, sizes)
+    def restorable(self, connection: Connection, wanted: Collection[str]) -> set[str]:
+        """Which of these stored dialogues `restore` has the turns of. One that contradicts its source is refused."""
+        found = self._recognise(connection)
+        supplied = {known.name for known in found.stored if known.name in wanted}
+        if len(supplied) < len(wanted):
+            _refuse(found.conflicts)
+        return supplied
 
-    def _acts(self, symbols: Iterable[int]) -> set[str]:
-        return {act for symbol in symbols for act in self.alphabet.acts(symbol)}
-
-    def restore(self, connection: Connection) -> None:
-        """Replace the symbols of the dialogues that are stored already, and store no others."""
-        known = [self.reduced[name] for name in self._known(connection)]
-        rows = [(self._kept, text, one.name) for one, text in zip(known, self._texts(connection, known), strict=True)]
+    def restore(self, connection: Connection, wanted: Collection[str], paper: bool) -> int:
+        """Replace the symbols of these stored dialogues, store no others, and say how many there were."""
+        known = [one for one in self._recognise(connection).stored if one.name in wanted]
+        for one in known:
+            if one.again and one.again.digest != one.digest:  # It is now read differently, so counts must follow.
+                one.arrived = one.arrived or one.again
+        self._grow(connection, [one for one in known if one.arrived], paper)
+        same = [one.again for one in known if one.again and not one.arrived]
+        rows = [(self._kept, text, one.name) for one, text in zip(same, self._texts(connection, same), strict=True)]
         if rows:
             connection.exec_driver_sql("UPDATE dialogues SET kept = ?, symbols = ? WHERE name = ?", rows)
+        return len(known)
 
-    def _known(self, connection: Connection) -> dict[str, str]:
-        known = dict(_lookup(connection, "SELECT name, digest FROM dialogues WHERE name", list(self.reduced)))
-        for name, digest in known.items():
-            if self.reduced[name].digest != digest and digest not in self.reduced[name].relabelled:
-                raise _conflict(self.reduced[name], "has the id of a stored one, but other content")
-        return known
-
-    def _texts(self, connection: Connection, reduced: Iterable[Reduced]) -> Iterator[str]:
-        """Each dialogue's symbols as they are stored."""
-        number = list(map(str, names.store_symbols(connection, self.alphabet, range(len(self.alphabet))))).__getitem__
-        return (f"[{','.join(map(number, one.symbols))}]" for one in reduced)
+    def _texts(self, connection: Connection, reduced: Sequence[Reduced]) -> list[str]:
+        """Each dialogue's symbols as they are stored. Nothing of a dialogue that was left out is stored."""
+        if not reduced:
+            return []
+        used = sorted({END, *SILENCE}.union(*(one.symbols for one in reduced)))
+        numbers = dict(zip(used, map(str, names.store_symbols(connection, self.alphabet, used)), strict=True))
+        return [f"[{','.join(map(numbers.__getitem__, one.symbols))}]" for one in reduced]
 
 
-def _add_contexts(connection: Connection, reduced: Iterable[Reduced]) -> int:
-    return contexts.add(connection, ((one.contexts, one.name) for one in reduced if one.contexts))
+def left_out(conflicts: Sequence[str]) -> list[str]:
+    """Warnings that name the first conflicts and count the rest."""
+    more = [f"left out {len(conflicts) - _NAMED:,} more that conflict"] if len(conflicts) > _NAMED else []
+    return [f"left out {conflict}" for conflict in conflicts[:_NAMED]] + more
 
 
-def _conflict(one: Reduced, cause: str) -> ConflictError:
-    return ConflictError(f"{one.origin}{': ' if one.origin else ''}the dialogue {excerpt(one.name)} {cause}")
+def _arrived(entries: Iterable[Known]) -> list[Reduced]:
+    return [known.arrived for known in entries if known.arrived]
 
 
-def _lookup(connection: Connection, query: str, keys: list[str]) -> Iterator[tuple[Any, Any]]:
-    for start in range(0, len(keys), _AT_ONCE):
-        some = tuple(keys[start : start + _AT_ONCE])
-        yield from connection.exec_driver_sql(f"{query} IN ({','.join('?' * len(some))})", some).all()
+def _refuse(conflicts: list[str]) -> None:
+    if conflicts:
+        raise ConflictError(conflicts[0])
 
 
-def _group(one: Reduced) -> str:
-    """What a split keeps whole: the dialogue's group, or else the dialogue."""
-    return one.group or one.name
+def _add_import(connection: Connection, source: str) -> int:
+    name = paths.file_names(source) if "/" in source else source
+    return int(connection.execute(insert(imports).values(source=name).returning(imports.c.id)).scalar_one())
 
 
-def _group_roles(connection: Connection, new: list[Reduced]) -> dict[str, str]:
-    groups = list({one.group for one in new if one.group})
-    return dict(_lookup(connection, "SELECT DISTINCT group_digest, role FROM dialogues WHERE group_digest", groups))
-
-
-def _fixed_groups(new: list[Reduced], settled: Mapping[str, str]) -> set[str]:
-    """The groups whose role is not the split's to draw."""
-    return {*settled, *(_group(one) for one in new if one.role)}
-
-
-def roles_of(new: Collection[Reduced], settings: Settings, settled: Mapping[str, str]) -> list[str]:
-    """Each dialogue's role: its own, or its group's (perhaps `settled` earlier), or else one drawn by a hash."""
-    of_group = dict(settled)
-    for one in new:
-        if one.role and one.group and (role := of_group.setdefault(one.group, one.role)) != one.role:
-            raise _conflict(one, f"has the role {one.role}, but its group has {role}, and a group is never split")
-    return [
-        one.role or of_group.get(_group(one)) or assign_role(_group(one), settings.split, settings.seed) for one in new
-    ]
+def _complete(connection: Connection, stored: list[Known]) -> tuple[int, int]:
+    """Add the labels and the contexts that stored dialogues have gained, and say how many of each."""
+    again = [(known, known.again) for known in stored if known.again]
+    labels = {one.name: one.success for known, one in again if known.success is None and one.success is not None}
+    outcomes.store(connection, labels)
+    packed = ((one.contexts, one.name) for known, one in again if one.contexts and one.digest == known.digest)
+    if gained := contexts.add(connection, packed):
+        pointers.wake(connection)
+    return len(labels), gained

@@ -1,11 +1,12 @@
 """The locks beside a database. The system frees one when its process dies, however that happens."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from apfsba.storage import modes
 from apfsba.storage.errors import StorageError
 
 
@@ -15,8 +16,13 @@ def _lock_file(path: Path, name: str) -> Path:
 
 @contextmanager
 def locked(path: Path, name: str, timeout: float = -1) -> Iterator[None]:
-    lock = FileLock(_lock_file(path, name))
+    file = _lock_file(path, name)
+    mode = modes.mode_of(path)
+    lock = FileLock(file, mode=mode)
     try:
+        with suppress(FileExistsError):
+            file.parent.mkdir(0o700)
+            modes.follow(path, file.parent, modes.for_folder(mode))
         lock.acquire(timeout, poll_interval=0.002)
     except Timeout:
         raise

@@ -18,7 +18,7 @@ def of(connection: Connection, names: list[str]) -> dict[str, bool | None]:
 
 
 def store(connection: Connection, labels: Mapping[str, bool]) -> None:
-    """Label dialogues by id. Each keeps its digest, so that it is still known in the form in which it first came."""
+    """Label dialogues by id. Each keeps the label that it was logged with, so that it is still known in that form."""
     if labels:
         with trials.relabelling(connection, labels):
             connection.exec_driver_sql(_SET, [(success, success, name) for name, success in labels.items()])

@@ -90,6 +90,7 @@ class Provenance:
     rule: RuleFindings | None = None  # None if release 0.1.0 made the version.
     split_given: bool = False  # Whether `init` was given a split.
     labels: int = 0  # Stands for the labels of its line when it was made.
+    growth: int = 0  # Likewise for the dialogues that had given way to a longer form.
     outcomes: OutcomeFindings | None = None  # None unless its dialogues have labels of both kinds.
     amends: int | None = None  # If it is an amendment, the measured version whose counts it has.
 
@@ -110,6 +111,7 @@ class Provenance:
             rule=RuleFindings(**rule) if rule else None,
             split_given=stored.get("split_given", False),
             labels=stored.get("labels", 0),
+            growth=stored.get("growth", 0),
             outcomes=OutcomeFindings(**stored["outcomes"]) if "outcomes" in stored else None,
             amends=stored.get("amends"),
         )
@@ -118,7 +120,7 @@ class Provenance:
         """As a version of this kind stores it, which is also how `report --json` prints it."""
         stored = as_dict(self)
         del stored["split_given"]
-        for key in ("labels", "outcomes", "amends"):
+        for key in ("labels", "growth", "outcomes", "amends"):
             if not stored[key]:
                 del stored[key]
         if self.rule is None:

@@ -130,12 +130,12 @@ dialogues = Table(
     "dialogues",
     metadata,
     _id(),
-    _required("name", Text, unique=True),  # The log's own id.
-    _required("digest", Text),
+    _required("name", Text, unique=True),  # The log's own id, or one made from its acts.
+    _required("digest", Text),  # Of its acts without values.
     _link("import_id", "imports", nullable=True, index=True),  # Null if it came through the server or the API.
     _required("kept", JSON),  # The slots whose values stayed in its symbols.
     _required("role", Text, index=True),
-    Column("group_digest", Text, index=True),
+    Column("group_digest", Text, index=True),  # Keyed with the secret, as are `mark` and `former`.
     Column("success", Boolean),  # The application's own verdict.
     Column("served_by", Integer),
     Column("completed", Boolean),  # Of a served dialogue: the verdict, or else the task's rule.
@@ -146,6 +146,16 @@ dialogues = Table(
     _required("moment", server_default="0"),  # In seconds since 1970: its `time`, or else when it was stored.
     Column("policy", Text),  # The configuration that served it, if not the version's own.
     _required("keyed", Boolean, server_default="0"),  # Whether it was served with a key, which is not stored.
+    Column("logged", Boolean),  # The label that it came with, which `success` may have corrected.
+    _required("growth", server_default="0"),  # How often a longer form has replaced it.
+    Column("run", Integer),  # If its log gave it no id: the file that it came in, with those that continued it.
+    Column("place", Integer),  # In that run.
+    Column("mark", Text),  # A hash of its values, if its id was made from its acts.
+    Column("former", Text),  # A hash of the id that release 0.1.0 made for it.
+    Column("secret", Text),  # The fingerprint of the secret that keyed its hashes.
+    _required("legacy", Boolean, server_default="0"),  # Whether its turns are as release 0.1.0 read them.
+    Index("ix_dialogues_run", "run", "place", sqlite_where=text("run IS NOT NULL")),
+    Index("ix_dialogues_former", "former", sqlite_where=text("former IS NOT NULL")),
     Index("ix_dialogues_keyed", "moment", sqlite_where=text("keyed = 1")),
     Index("ix_dialogues_waiting", "waiting", sqlite_where=text("waiting = 1")),
     Index("ix_dialogues_policy", "policy", "served_by", "moment", "id", "success", "completed", "length"),

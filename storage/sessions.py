@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, insert, select, update
 
+from apfsba.storage.paths import without_folders
 from apfsba.storage.schema import now, sessions
 
 _DEAD = "interrupted"
@@ -29,6 +30,8 @@ def begin(connection: Connection) -> int:
 
 
 def finish(connection: Connection, session: int, outcome: str, message: str, version: int | None = None) -> None:
+    if outcome == "failed":
+        message = without_folders(message)
     running = update(sessions).where(sessions.c.id == session, sessions.c.outcome == "running")
     connection.execute(running.values(finished=now(), outcome=outcome, message=message, version=version))
 

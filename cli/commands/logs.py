@@ -69,10 +69,13 @@ def ingest(logs: Logs) -> None:
     """Queue more logs for the next session."""
     from apfsba.cli.views import changes
     from apfsba.daemon import ingestion
+    from apfsba.storage.intake import left_out
 
     with progress_bar() as progress:
         result = ingestion.ingest(arguments.open_database(), logs.read(progress), logs.source)
     show(result, changes.ingest)
+    for warning in left_out(result.conflicts):
+        note(f"warning: {warning}")
 
 
 @command()

@@ -30,6 +30,10 @@ def init(result: Initialised) -> View:
 def ingest(result: Ingested) -> View:
     where = f" as import {result.import_id}" if result.import_id else ""
     yield line(f"Queued {count(result.queued, 'dialogue')}{where}; {count(result.duplicates, 'duplicate')} left out.")
+    if result.grown:
+        yield line(f"Replaced {count(result.grown, 'stored dialogue')} with a longer form.")
+    if result.conflicts:
+        yield line(f"Left out {count(len(result.conflicts), 'conflicting dialogue')}.", "yellow")
     if result.restored:
         yield line(f"Restored the values of {count(result.restored, 'stored dialogue')}.")
     if result.labelled:

@@ -9,6 +9,7 @@ from apfsba.corpus.acts import Act
 from apfsba.corpus.context import CONFIDENCE, NO_CONTEXT, Context
 from apfsba.corpus.context_fields import checked_signals
 from apfsba.corpus.dialogue import Dialogue
+from apfsba.corpus.identity import content_id
 from apfsba.errors import InputError, excerpt
 
 T = TypeVar("T")
@@ -55,4 +56,4 @@ def heard_with(confidence: object) -> Context:
 
 def with_content_id(dialogue: Dialogue) -> Dialogue:
     """Make an id unique that its format lets repeat, in a way that survives moving the file."""
-    return replace(dialogue, id=f"{dialogue.id}#{dialogue.digest()[:12]}")
+    return replace(dialogue, id=content_id(str(dialogue.id), dialogue.bare_digest()))

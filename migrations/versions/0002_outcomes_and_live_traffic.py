@@ -1,6 +1,6 @@
 """Dialogues have contexts, versions go on trial and take held-out dialogues, and results name their evidence.
 
-Tests can be kept.
+Tests can be kept. Nothing personal stays in digests, ids, groups, times or paths.
 
 Versions take held-out dialogues as they take the others, so that a rollback sets both kinds aside.
 
@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from apfsba.corpus import times
+from apfsba.migrations.cleaning import clean
 
 revision = "0002"
 down_revision = "0001"
@@ -48,8 +49,23 @@ def upgrade() -> None:
     with op.batch_alter_table("results", recreate="always") as results:
         results.add_column(sa.Column("evidence", sa.Text(), nullable=False, server_default="simulated"))
     _add_live_traffic()
+    _add_identity()
+    clean(op.get_bind())
     _fill_moments()
     _add_tests()
+
+
+def _add_identity() -> None:
+    op.add_column("dialogues", sa.Column("logged", sa.Boolean()))
+    op.add_column("dialogues", sa.Column("growth", sa.Integer(), nullable=False, server_default="0"))
+    op.add_column("dialogues", sa.Column("run", sa.Integer()))
+    op.add_column("dialogues", sa.Column("place", sa.Integer()))
+    op.add_column("dialogues", sa.Column("mark", sa.Text()))
+    op.add_column("dialogues", sa.Column("former", sa.Text()))
+    op.add_column("dialogues", sa.Column("secret", sa.Text()))
+    op.add_column("dialogues", sa.Column("legacy", sa.Boolean(), nullable=False, server_default="0"))
+    op.create_index("ix_dialogues_run", "dialogues", ["run", "place"], sqlite_where=sa.text("run IS NOT NULL"))
+    op.create_index("ix_dialogues_former", "dialogues", ["former"], sqlite_where=sa.text("former IS NOT NULL"))
 
 
 def _add_tests() -> None:
@@ -74,7 +90,10 @@ def _add_tests() -> None:
 
 
 def _fill_moments() -> None:
-    """A dialogue's `time`, or else when its import was stored. A posted one goes with the import before it."""
+    """A dialogue's `time`, or else when its import was stored. A posted one goes with the import before it.
+
+    A time that is no date is dropped, since it may be any text.
+    """
     connection = op.get_bind()
     rows = connection.exec_driver_sql(_TIMES).all()
     moments = []
@@ -85,9 +104,10 @@ def _fill_moments() -> None:
         stored = created or stored
         for number, time in dialogues:
             when = times.parse(time, day_first)
-            moments.append((times.moment(when, created or now) if when else stored, number))
+            moment = times.moment(when, created or now) if when else stored
+            moments.append((moment, when and when.isoformat(), number))
     if moments:
-        connection.exec_driver_sql("UPDATE dialogues SET moment = ? WHERE id = ?", moments)
+        connection.exec_driver_sql("UPDATE dialogues SET moment = ?, time = ? WHERE id = ?", moments)
 
 
 def _add_live_traffic() -> None:

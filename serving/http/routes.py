@@ -115,7 +115,7 @@ class _Routes:
             dialogue = replace(dialogue, key="")
         name = dialogue.id or uuid.uuid4().hex
         ingested = await self._writing.run(ingestion.ingest, self._managers.database, [replace(dialogue, id=name)])
-        receipt = Receipt(id=name, queued=ingested.queued, duplicates=ingested.duplicates)
+        receipt = Receipt(id=name, queued=ingested.queued + ingested.grown, duplicates=ingested.duplicates)
         self._metrics.posted["queued" if receipt.queued else "duplicate"] += 1
         return receipt
 
