@@ -82,5 +82,5 @@ def test_a_log_that_is_read_again_undoes_no_correction(cli):
     cli("outcome", "b", "failure")
     for success in (True, False):
         assert cli.json("ingest", write("log.jsonl", [call("a", success=success)]))["duplicates"] == 1
-    assert "opposite outcome" in cli.error("ingest", write("log.jsonl", [call("b", success=True)]))
+    assert "opposite outcome" in cli.json("ingest", write("log.jsonl", [call("b", success=True)]))["conflicts"][0]
     assert labels() == [0, 0]

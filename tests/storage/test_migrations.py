@@ -127,9 +127,11 @@ def test_the_first_schema_keeps_every_row_and_its_held_out_dialogues_go_with_the
     for row in (("imported", 2, False), ("posted", None, False), ("queued", None, True)):
         sql("apfsba.db", copy, *row)
     tables = column("apfsba.db", "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'alembic_version'")
-    names = {
-        table: ", ".join(column("apfsba.db", f"SELECT name FROM pragma_table_info('{table}')")) for table in tables
-    }
+    cleaned = {"dialogues": ("digest", "group_digest"), "versions": ("users", "seal"), "results": ("user_set",)}
+    names = {}
+    for table in tables:
+        columns = column("apfsba.db", f"SELECT name FROM pragma_table_info('{table}')")
+        names[table] = ", ".join(name for name in columns if name not in cleaned.get(table, ()))
     before = {table: set(sql("apfsba.db", f"SELECT {names[table]} FROM {table}")) for table in tables}
     database = Database("apfsba.db")
     after = {table: set(sql("apfsba.db", f"SELECT {names[table]} FROM {table}")) for table in tables}

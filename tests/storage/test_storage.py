@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from databases import QUICK, QUICKLY, TASK, call, column, dump, exports, faults, found, heard, sql, synthetic, write
+from databases import QUICK, QUICKLY, TASK, call, column, exports, faults, found, heard, sql, synthetic, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -167,6 +167,7 @@ class TestIntake:
         database = found()
         write("more.jsonl", [call("a"), call("d"), call("d")])
         nothing = {"restored": 0, "kept_for_training": 0, "unlearned_acts": 0, "labelled": 0, "gained_context": 0}
+        nothing |= {"grown": 0, "conflicts": []}
         assert cli.json("ingest", "more.jsonl") == {"queued": 1, "duplicates": 2, "import": 2} | nothing
         assert cli.json("ingest", "more.jsonl") == {"queued": 0, "duplicates": 3, "import": None} | nothing
         assert heard(database, run_session(database, QUICK).version) == dict.fromkeys("abcd", 1)
@@ -178,11 +179,12 @@ class TestIntake:
         assert cli.json("ingest", write("log.jsonl", [same] * 3))["queued"] == 1
 
     @pytest.mark.parametrize("name", ["a", "new"])
-    def test_an_id_with_other_content_refuses_the_whole_file(self, cli, name):
-        before = dump(found().path)
-        error = cli.error("ingest", write("more.jsonl", [call("new"), call(name, completes=False)]))
-        assert f"more.jsonl:2: the dialogue '{name}' has the id of" in error
-        assert dump("apfsba.db") == before
+    def test_an_id_with_other_content_is_named_and_the_rest_is_stored(self, cli, name):
+        database = found()
+        status, _, error = cli.run("ingest", write("more.jsonl", [call("new"), call(name, completes=False), call("z")]))
+        assert status == 0
+        assert f"left out more.jsonl:2: the dialogue '{name}' has the id of" in error
+        assert column(database.path, "SELECT name FROM dialogues") == ["a", "b", "c", "new", "z"]
 
     def test_a_group_is_never_split(self):
         database = found()
