@@ -15,8 +15,8 @@ from apfsba.storage import checksums, paths
 from apfsba.storage.secret import Secret
 
 _DIALOGUES = "SELECT id, name, digest, import_id, role, group_digest, time, symbols FROM dialogues ORDER BY id"
-_CLEAN = """UPDATE dialogues SET name = ?, digest = ?, group_digest = ?, mark = ?, former = ?, secret = ?, run = ?,
-place = ?, logged = success, legacy = 1 WHERE id = ?"""
+_CLEAN = """UPDATE dialogues SET name = ?, digest = ?, group_digest = ?, mark = ?, former = ?, fingerprint = ?,
+run = ?, place = ?, logged = success, legacy = 1 WHERE id = ?"""
 _HASH = re.compile("[0-9a-f]{32}")
 _RANDOM_UUID = re.compile("[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}")
 _NO_PATHS = ("the demo's synthetic calls", "-", "")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from apfsba.storage.database import Database
 from apfsba.storage.secret import Secret
 
-_KEYED_BY_ANOTHER = "SELECT count(*) FROM dialogues WHERE group_digest IS NOT NULL AND secret IS NOT ?"
+_KEYED_BY_ANOTHER = "SELECT count(*) FROM dialogues WHERE group_digest IS NOT NULL AND fingerprint IS NOT ?"
 
 
 class GroupDigest(NamedTuple):

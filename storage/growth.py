@@ -44,7 +44,7 @@ def grow(
                 "logged": known.logged if one.success is None else one.success,
                 "success": success,
                 "completed": passes if success is None else success,
-                "mark": mark_of(one, secret) if known.mark and known.secret == secret.fingerprint else None,
+                "mark": mark_of(one, secret) if known.mark and known.fingerprint == secret.fingerprint else None,
             }
             connection.exec_driver_sql(_GROW, row)
             _gate_again(connection, known, success, passes, paper)

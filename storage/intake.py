@@ -19,8 +19,8 @@ from apfsba.storage.schema import imports
 from apfsba.storage.secret import Secret
 from apfsba.tasks.task import Task
 
-_INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, mark, secret, run, place, logged,
-success, served_by, completed, length, time, moment, policy, keyed, waiting, symbols)
+_INSERT = """INSERT INTO dialogues (name, digest, import_id, kept, role, group_digest, mark, fingerprint, run, place,
+logged, success, served_by, completed, length, time, moment, policy, keyed, waiting, symbols)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?)"""
 _NAMED = 20
 

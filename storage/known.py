@@ -14,8 +14,8 @@ from apfsba.storage.errors import damaged
 from apfsba.storage.reduction import Reduced
 from apfsba.storage.secret import Secret
 
-_SELECT = """SELECT name, digest, time, id, symbols, kept, logged, success, group_digest, mark, secret, former, legacy,
-run, place FROM dialogues WHERE """
+_SELECT = """SELECT name, digest, time, id, symbols, kept, logged, success, group_digest, mark, fingerprint, former,
+legacy, run, place FROM dialogues WHERE """
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
@@ -33,7 +33,7 @@ class Known:
     success: bool | None = None
     group: str | None = None
     mark: str | None = None
-    secret: str | None = None
+    fingerprint: str | None = None
     former: str | None = None
     legacy: bool = False
     run: int | None = None
@@ -75,7 +75,9 @@ class Holdings:
 
     def is_checkable(self, known: Known) -> bool:
         """Whether its values and group can be compared, which takes the secret that keyed them."""
-        return bool(known.arrived or (known.secret and self.secret and known.secret == self.secret.fingerprint))
+        return bool(
+            known.arrived or (known.fingerprint and self.secret and known.fingerprint == self.secret.fingerprint)
+        )
 
     def act_names(self, one: Known | Reduced) -> tuple[frozenset[str], ...]:
         """Each turn's acts without their slots, which is what readers of different releases agree on."""

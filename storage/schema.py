@@ -152,7 +152,7 @@ dialogues = Table(
     Column("place", Integer),  # In that run.
     Column("mark", Text),  # A hash of its values, if its id was made from its acts.
     Column("former", Text),  # A hash of the id that release 0.1.0 made for it.
-    Column("secret", Text),  # The fingerprint of the secret that keyed its hashes.
+    Column("fingerprint", Text),  # Of the secret that keyed its hashes.
     _required("legacy", Boolean, server_default="0"),  # Whether its turns are as release 0.1.0 read them.
     Index("ix_dialogues_run", "run", "place", sqlite_where=text("run IS NOT NULL")),
     Index("ix_dialogues_former", "former", sqlite_where=text("former IS NOT NULL")),

@@ -62,7 +62,7 @@ def _add_identity() -> None:
     op.add_column("dialogues", sa.Column("place", sa.Integer()))
     op.add_column("dialogues", sa.Column("mark", sa.Text()))
     op.add_column("dialogues", sa.Column("former", sa.Text()))
-    op.add_column("dialogues", sa.Column("secret", sa.Text()))
+    op.add_column("dialogues", sa.Column("fingerprint", sa.Text()))
     op.add_column("dialogues", sa.Column("legacy", sa.Boolean(), nullable=False, server_default="0"))
     op.create_index("ix_dialogues_run", "dialogues", ["run", "place"], sqlite_where=sa.text("run IS NOT NULL"))
     op.create_index("ix_dialogues_former", "dialogues", ["former"], sqlite_where=sa.text("former IS NOT NULL"))

@@ -127,16 +127,16 @@ CREATE TABLE dialogues (
 	length INTEGER NOT NULL, 
 	time TEXT, 
 	waiting BOOLEAN NOT NULL, 
-	symbols JSON NOT NULL, moment INTEGER DEFAULT '0' NOT NULL, policy TEXT, keyed BOOLEAN DEFAULT '0' NOT NULL, logged BOOLEAN, growth INTEGER DEFAULT '0' NOT NULL, run INTEGER, place INTEGER, mark TEXT, former TEXT, secret TEXT, legacy BOOLEAN DEFAULT '0' NOT NULL, 
+	symbols JSON NOT NULL, moment INTEGER DEFAULT '0' NOT NULL, policy TEXT, keyed BOOLEAN DEFAULT '0' NOT NULL, logged BOOLEAN, growth INTEGER DEFAULT '0' NOT NULL, run INTEGER, place INTEGER, mark TEXT, former TEXT, fingerprint TEXT, legacy BOOLEAN DEFAULT '0' NOT NULL, 
 	CONSTRAINT fk_dialogues_import_id FOREIGN KEY(import_id) REFERENCES imports (id), 
 	CONSTRAINT uq_dialogues_name UNIQUE (name)
 );
-INSERT INTO "dialogues" VALUES(1,'a','f11dd6fe9719626e6140b1502ad450d8',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(3,'v','ef8cfdade8a177c8b867086f564341aa',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(4,'t','5186c4cacadfb34eebd5e370200016a1',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(5,'c','ddf7e81268a3ee20a86cef581d436054',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(6,'d','dbb2458866d817c0ce10c473a07ac032',2,'["time"]','train','bb582d513a8d5be943c461e9',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,'c5d6907f',0);
-INSERT INTO "dialogues" VALUES(7,'e','3dc02440fc1eaeafd2a405aff25a2d6f',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799093916,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(1,'a','f11dd6fe9719626e6140b1502ad450d8',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799094187,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(3,'v','ef8cfdade8a177c8b867086f564341aa',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799094187,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(4,'t','5186c4cacadfb34eebd5e370200016a1',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799094187,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(5,'c','ddf7e81268a3ee20a86cef581d436054',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799094187,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(6,'d','dbb2458866d817c0ce10c473a07ac032',2,'["time"]','train','fa39379855fe9f1ad124e385',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799094187,NULL,0,NULL,0,NULL,NULL,NULL,NULL,'8ef6dd2a',0);
+INSERT INTO "dialogues" VALUES(7,'e','3dc02440fc1eaeafd2a405aff25a2d6f',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799094188,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
 CREATE TABLE fits (
 	id INTEGER NOT NULL, 
 	digest TEXT NOT NULL, 
@@ -152,8 +152,8 @@ CREATE TABLE imports (
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T20:18:36+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T20:18:36+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T20:23:07+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T20:23:07+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -163,12 +163,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T20:18:36+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T20:18:36+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T20:18:36+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T20:18:36+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T20:18:36+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T20:18:36+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T20:23:07+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T20:23:07+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T20:23:07+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T20:23:07+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T20:23:08+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T20:23:08+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -221,7 +221,7 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T20:18:36+00:00','2027-01-04T20:18:36+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T20:23:07+00:00','2027-01-04T20:23:07+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
 CREATE TABLE states (
 	id INTEGER NOT NULL, 
 	turn INTEGER NOT NULL, 
@@ -384,9 +384,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T20:18:36+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','fef614f0d9c8589d12a1580ee3b52073',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "c41a7828708daee6", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T20:18:36+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','97f2b230b6393feeb7d6102c4791d0c7',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "2964497da94a6148", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T20:18:36+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','40a438f71b8bbc0c5bab975478703a32',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "cdc5c04cf4768377", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T20:23:07+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'b19fe15586d02909d651735d5291aa8a','f4851722a14b0b09b409bcd19df3e280',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "c41a7828708daee6", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T20:23:07+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'e9167c86e344ed29fdd5c8e015f5e1ab','11773b1ac41533e559837798f25b5b4f',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "2964497da94a6148", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T20:23:08+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'ab545f58694e5e4f86372ad69070e866','e3bb471b15ef360a8cc330ea888da90c',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "cdc5c04cf4768377", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);

@@ -111,9 +111,9 @@ def test_no_format_and_no_door_leaves_a_secret_in_any_file(cli):
     data = content()
     planted = ["SECRET", TEXT, PHONE, FOLDER, "SECRET key", "SECRET time"]
     digests = [one.digest()[:12] for one in read(files)]
-    wanted = ["secret ", f"={PIN}", Path.cwd().name, *planted, *digests]
+    wanted = ["secret", f"={PIN}", Path.cwd().name, *planted, *digests]
     wanted += [one for text in (*planted, PIN) for one in plain_hashes(text)]
-    assert [text for text in wanted if text.encode() in data.replace(b"secret TEXT", b"")] == []
+    assert [text for text in wanted if text.encode() in data] == []
     assert b"inform(pin)" in data
     assert guessed(data) == []
 
