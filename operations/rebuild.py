@@ -14,6 +14,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.expectations import Case
+from apfsba.corpus.identity import may_be_renamed
 from apfsba.corpus.roles import unfed
 from apfsba.daemon import examining, trials
 from apfsba.daemon.candidate import store
@@ -27,7 +28,7 @@ from apfsba.errors import InputError
 from apfsba.operations.derivation import derive_from_stored
 from apfsba.progress import Progress, silent
 from apfsba.records import FLAT
-from apfsba.storage import dialogues, erasure, kept_tests, pointers, pruning, values, versions
+from apfsba.storage import dialogues, erasure, groups, kept_tests, pointers, pruning, values, versions
 from apfsba.storage.database import Database
 from apfsba.storage.erasure import Selection
 from apfsba.storage.intake import Intake
@@ -36,7 +37,7 @@ from apfsba.tasks.amendments import dropped_replies
 from apfsba.tasks.file import idle_patterns, idle_tests
 from apfsba.tasks.task import Task
 
-Change = Callable[[Connection], None]
+Change = Callable[[Connection], object]
 _DEFAULTS = SessionOptions()
 _SOURCES_NAMED = 5
 
@@ -91,15 +92,18 @@ class _Plan(NamedTuple):
         return self.at.active if self.activates else self.at.head
 
 
-def _find(connection: Connection, selection: Selection) -> list[int]:
+def _find(database: Database, selection: Selection, warn: Callable[[str], None]) -> list[int]:
     if all(part is None or part == () for part in selection):
         raise InputError("name the dialogues to forget by id, or by --import, --group, --act, --since or --until")
-    return erasure.find(connection, selection, [])
-
-
-def selected(database: Database, selection: Selection) -> Selected:
+    found = [groups.digest(database, group) for group in selection.groups]
+    if found and found[0].unreachable:
+        warn(f"{found[0].unreachable:,} dialogues cannot be found by group without the secret file that they came with")
     with database.read() as connection:
-        return Selected(len(_find(connection, selection)))
+        return erasure.find(connection, selection, [one.digest for one in found if one.digest])
+
+
+def selected(database: Database, selection: Selection, warn: Callable[[str], None]) -> Selected:
+    return Selected(len(_find(database, selection, warn)))
 
 
 def forget(
@@ -107,16 +111,17 @@ def forget(
     selection: Selection,
     options: SessionOptions = _DEFAULTS,
     progress: Progress = silent,
+    warn: Callable[[str], None] = lambda _: None,
 ) -> Forgotten:
     """Erase the selected dialogues, and make a version without them.
 
     It replaces a held version only if that one counted them.
     """
     with sole_learner(database, progress):
+        numbers = _find(database, selection, warn)
+        if not numbers:
+            raise InputError("no dialogue matches, so nothing changed; an act or a time selects only posted ones")
         with database.read() as connection:
-            numbers = _find(connection, selection)
-            if not numbers:
-                raise InputError("no dialogue matches, so nothing changed; an act or a time selects only posted ones")
             at = pointers.read(connection)
             holders = erasure.holders(connection, numbers)
         plan = _Plan("forget", at, not at.pinned or at.active in holders, None, lambda to: erasure.erase(to, numbers))
@@ -144,20 +149,22 @@ def rebuild(
             earlier = versions.task(connection, versions.get(connection, plan.source).task)
             lacking = {one.name: one for one in values.lacking(connection, task.keep_values)}
             counted = set(connection.scalars(dialogues.takes_of(plan.source)))
-        intake = Intake(
-            values.with_stored_values(task, lacking.values()), (one for one in sources if one.id in lacking)
-        )
-        missing = [one for name, one in lacking.items() if one.id in counted and name not in intake.reduced]
+            paper = versions.get(connection, plan.source).settings.paper
+        wanted = (one for one in sources if one.id in lacking or (lacking and may_be_renamed(str(one.id))))
+        intake = Intake(values.with_stored_values(task, lacking.values()), wanted)
+        with database.read() as connection:
+            supplied = intake.restorable(connection, lacking)
+        missing = [one for name, one in lacking.items() if one.id in counted and name not in supplied]
         if missing and not allow_missing:
             raise InputError(_ask_for(missing))
-        plan = plan._replace(change=intake.restore if intake.reduced else None)
+        plan = plan._replace(change=(lambda to: intake.restore(to, supplied, paper)) if supplied else None)
         made, completed, idle = _remake(database, plan, options, progress)
     with database.read() as connection:
         warnings = missing_signals(connection, task) + dropped_replies(earlier, completed)
     for warning in idle + warnings:
         warn(warning)
     derived = completed.success_in_words() if task.is_outline else None
-    return Rebuilt(made, task.name, len(intake.reduced), len(missing), derived)
+    return Rebuilt(made, task.name, len(supplied), len(missing), derived)
 
 
 def _ask_for(missing: list[values.Lacking]) -> str:

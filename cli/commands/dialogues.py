@@ -81,6 +81,10 @@ def outcome(
     show(ingestion.label(arguments.open_database(), given, note if skip_bad else None), views.outcome)
 
 
+def _warn(text: str) -> None:
+    note(f"warning: {text}")
+
+
 def _moment(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
     from apfsba.corpus import times
 
@@ -131,10 +135,10 @@ def forget(selection: "Selection", dry_run: bool, options: SessionOptions) -> No
 
     database = arguments.open_database()
     if dry_run:
-        show(rebuild.selected(database, selection), views.selected)
+        show(rebuild.selected(database, selection, _warn), views.selected)
         return
     with progress_bar() as progress:
-        result = rebuild.forget(database, selection, options, progress)
+        result = rebuild.forget(database, selection, options, progress, _warn)
     show(result, views.forget)
 
 
@@ -172,7 +176,7 @@ def rebuild(task: str, allow_missing: bool, force: bool, options: SessionOptions
             options,
             allow_missing=allow_missing,
             force=force,
-            warn=lambda text: note(f"warning: {text}"),
+            warn=_warn,
             progress=progress,
         )
     show(result, views.rebuild)
