@@ -14,7 +14,7 @@ from apfsba.corpus.acts import Symbol, parse_act
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.meanings import UNLISTED
 from apfsba.daemon.ingestion import Ingested, ingest
-from apfsba.storage import dialogues, names, sightings, versions
+from apfsba.storage import names, outcomes, sightings, versions
 from apfsba.storage.database import Database
 from apfsba.tasks.task import Task
 
@@ -40,8 +40,10 @@ def _symbols(task: Task, dialogue: Dialogue) -> list[Spoken]:
 def _admitted(connection: Connection, task: Task, dialogue: Dialogue, new: set[Spoken]) -> Dialogue:
     wanted = {act for _, acts in new for act in acts}
     barred = wanted - names.known_acts(connection, wanted)
-    if len(barred) <= limits.NEW_ACTS_IN_POST and not dialogues.is_stored(connection, str(dialogue.id)):
-        barred -= _admit(connection, barred)
+    room = max(limits.NEW_ACTS_IN_MONTH - sightings.admitted(connection), 0)
+    is_retry = len(barred) > room and bool(outcomes.of(connection, [str(dialogue.id)]))  # It is no new sighting.
+    if len(barred) <= limits.NEW_ACTS_IN_POST and not is_retry:
+        barred -= _admit(connection, barred, room)
     turns = (tuple(_listed(task, act, barred) for act in acts) for acts in dialogue.turns)
     dialogue = replace(dialogue, turns=tuple(turns))
 
@@ -53,11 +55,10 @@ def _admitted(connection: Connection, task: Task, dialogue: Dialogue, new: set[S
     return replace(dialogue, turns=tuple(turns))
 
 
-def _admit(connection: Connection, acts: Iterable[str]) -> set[str]:
-    """Those of some new acts that keep coming back, and as many others as the month's allowance lets in."""
+def _admit(connection: Connection, acts: Iterable[str], room: int) -> set[str]:
+    """Those of some new acts that keep coming back, and as many others as there is `room` for."""
     seen = sightings.add(connection, acts)
     rare = sorted(act for act, times in seen.items() if times < _SIGHTINGS)
-    room = max(limits.NEW_ACTS_IN_MONTH - sightings.admitted(connection), 0)
     sightings.admit(connection, rare[:room])
     return seen.keys() - rare[room:]
 
