@@ -1,6 +1,6 @@
 """Array shapes that the rest of the code is written in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -55,6 +55,23 @@ class Derived(Generic[Item]):
         return self._values.data.take(np.asarray(ids), axis=0)
 
 
+class Bits:
+    """A growing list of bit masks, kept packed. Indexing it gives (id, bit) zeros and ones."""
+
+    def __init__(self, masks: list[int], width: int) -> None:
+        self._masks = masks
+        self._width = width
+        self._bytes = width // 8 + 1
+        self._packed = Column(np.uint8, width=self._bytes)
+
+    def __getitem__(self, ids: ArrayLike) -> NDArray[np.uint8]:
+        if self._packed.size < len(self._masks):
+            new = b"".join([mask.to_bytes(self._bytes, "little") for mask in self._masks[self._packed.size :]])
+            self._packed.extend(np.frombuffer(new, np.uint8).reshape(-1, self._bytes))
+        packed = self._packed.data.take(np.asarray(ids), axis=0)
+        return np.unpackbits(packed, axis=-1, count=self._width, bitorder="little")
+
+
 class Options(NamedTuple):
     """Symbols and their values for a batch of states, as three flat arrays of one length.
 
@@ -99,6 +116,13 @@ class Options(NamedTuple):
         """All entries by owner, and in the order given within one owner."""
         together = Options.chained(*parts)
         return together.where(np.argsort(together.owner, kind="stable"))
+
+
+def in_chunks(states: int, at_once: int, options: Callable[[slice], Options]) -> Iterator[Options]:
+    """The options of so many states, made for a few at a time but owned by their places among all."""
+    for first in range(0, max(states, 1), at_once):
+        found = options(slice(first, first + at_once))
+        yield found._replace(owner=found.owner + first)
 
 
 def run_starts(values: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from apfsba.automaton.arrays import Flags, Floats, Ints, Options, bounds_of, spans
+from apfsba.automaton.arrays import Flags, Floats, Ints, Options, bounds_of, in_chunks, spans
 from apfsba.automaton.space import SYMBOL_BITS, Space
 
 _MIXED_AT_ONCE = 1_000  # More states than this cost memory, and time for want of cache.
@@ -75,10 +75,8 @@ def probability(model: Smoothed, states: Ints, symbols: Ints) -> Floats:
 def mix(space: Space, table: Distributions, rows: Ints, weights: Floats) -> Options:
     """Add up weighted rows, given as in `Smoothed.mixture`. Each symbol then stands once, in sorted order."""
     if len(rows) > _MIXED_AT_ONCE:
-        half = len(rows) // 2
-        first = mix(space, table, rows[:half], weights[:half])
-        rest = mix(space, table, rows[half:], weights[half:])
-        return Options.chained(first, rest._replace(owner=rest.owner + half))
+        chunks = in_chunks(len(rows), _MIXED_AT_ONCE, lambda chunk: mix(space, table, rows[chunk], weights[chunk]))
+        return Options.chained(*chunks)
     used = np.flatnonzero(weights)
     owner, symbols, values = table.options(rows.ravel()[used])
     states = used // rows.shape[1]

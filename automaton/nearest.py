@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from apfsba.automaton.arrays import Column, Flags, Floats, Ints, Options, bounds_of, distinct, spans
 from apfsba.automaton.space import Parts, Space
 
-_CELLS = 1 << 18  # Distances added up at once, so that they stay in the processor's cache.
+_BYTES = 1 << 19  # Of distances added up at once, so that they stay in the processor's cache.
 _KEPT_BYTES = 1 << 25
 # It pays to look among the close attribute sets first if there are many candidates, and many to a set.
 _MANY = 5_000
@@ -36,9 +36,14 @@ class _Term:
 
     def __init__(self, ids: Ints, measure_to: Callable[[Ints], Measure], dtype: DTypeLike) -> None:
         self.values, self.places = np.unique(ids, return_inverse=True)  # (value,), and (candidate,) into those.
-        self._measure = measure_to(self.values)
+        self._ids = ids
+        self._measure_to = measure_to
         self._rows = Column(dtype, width=len(ids))  # (kept row, candidate)
         self._row_of = Column(fill=-1)  # (id,) Its kept row, or -1.
+
+    @cached_property
+    def _measure(self) -> Measure:
+        return self._measure_to(self.values)
 
     def to_values(self, asked: Ints) -> NDArray[Any]:
         """(query, value)"""
@@ -59,17 +64,47 @@ class _Term:
             self._row_of.data[:] = -1
         new = distinct(asked[self._row_of.data.take(asked) < 0])
         self._row_of.data[new] = self._rows.size + np.arange(len(new))
-        self._rows.extend(self.to_values(new).take(self.places, axis=1))
+        self._rows.extend(self._new_rows(new))
+
+    def _new_rows(self, asked: Ints) -> NDArray[Any]:
+        return self.to_values(asked).take(self.places, axis=1)
 
 
-def _differing(space: Space, weight: float, sets: Ints) -> Measure:
-    """λ × the number of attributes in which any attribute set differs from each of these."""
-    columns = space.attribute_words[sets].T.copy()  # (word, set)
+class _AttributeTerm(_Term):
+    """Where few candidates share a set, measuring to each is quicker than spreading the sets' distances over them."""
+
+    @cached_property
+    def _measure_all(self) -> Measure:
+        return self._measure_to(self._ids)
+
+    def _new_rows(self, asked: Ints) -> NDArray[Any]:
+        if len(self._ids) > _SHARING * len(self.values):
+            return super()._new_rows(asked)
+        return self._measure_all(asked)
+
+
+def _differing(space: Space, weight: float, dtype: DTypeLike, sets: Ints) -> Measure:
+    """λ × the number of attributes in which any attribute set differs from each of these.
+
+    From the empty set that number is a set's size, and each attribute then takes one off it or adds one. So the cost
+    follows the attributes that are set, and not those that the task has.
+    """
+    whole = np.dtype(np.uint8 if dtype == np.uint8 and weight else np.uint16)
+    sizes = space.attribute_counts[sets].astype(whole)
+    padding = len(space.task.attributes)
+    changes = np.zeros((padding + 1, len(sets)), whole)  # (attribute + 1, set) Unsigned, so -1 wraps around.
+    changes[:padding] = 1
+    changes[:padding] -= 2 * space.attribute_flags[sets].T
 
     def measure(asked: Ints) -> NDArray[Any]:
-        counts = np.zeros((len(asked), len(sets)), np.uint16)
-        for word, column in zip(space.attribute_words[asked].T, columns, strict=True):
-            counts += np.bitwise_count(word[:, None] ^ column)
+        owner, attributes = space.attribute_flags[asked].view(np.bool_).nonzero()
+        places = np.arange(len(owner)) - owner.searchsorted(owner)
+        held = np.full((places.max(initial=0) + 1, len(asked)), padding)  # (place, query) Each query's attributes.
+        held[places, owner] = attributes
+        counts = changes.take(held[0], axis=0)
+        counts += sizes
+        for attribute in held[1:]:
+            counts += changes.take(attribute, axis=0)
         return counts if weight == 1 else float(weight) * counts
 
     return measure
@@ -79,17 +114,43 @@ class Candidates:
     """States that others may borrow from. Of those equally near, the first in the list wins."""
 
     def __init__(self, space: Space, states: Parts, attribute_weight: float) -> None:
-        self._size = len(states.turn)
+        self._space = space
+        self._states = states
         self._weight = attribute_weight
-        whole = attribute_weight % 1 == 0
-        small = attribute_weight * len(space.task.attributes) < 2**15
-        dtype = np.uint16 if whole and small else np.float64
-        self._system = _Term(states.system, space.alphabet.distances_to, dtype)
-        self._user = _Term(states.user, space.alphabet.distances_to, dtype)
-        self._attributes = _Term(states.attributes, partial(_differing, space, attribute_weight), dtype)
+        self._reach = self._from_empty(states)
+        self._searches: dict[DTypeLike, _Search] = {}
 
     def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         """For each query, the position of the nearest candidate, and G."""
+        most = self._reach + self._from_empty(queries)
+        # The time goes to moving distances about, so they are held in the narrowest type that fits.
+        dtype: DTypeLike = np.float64
+        if self._weight % 1 == 0 and most < 2**16:
+            dtype = np.uint8 if most < 2**8 else np.uint16
+        if dtype not in self._searches:
+            self._searches[dtype] = _Search(self._space, self._states, self._weight, dtype)
+        return self._searches[dtype].nearest(queries)
+
+    def _from_empty(self, states: Parts) -> float:
+        """No less than G from the state with no acts or attributes to any of these."""
+        space = self._space
+        acts = space.act_counts[states.system] + space.act_counts[states.user]
+        return float((acts + self._weight * space.attribute_counts[states.attributes]).max(initial=0))
+
+
+class _Search:
+    """The search for `Candidates`, with distances of one type."""
+
+    def __init__(self, space: Space, states: Parts, attribute_weight: float, dtype: DTypeLike) -> None:
+        self._size = len(states.turn)
+        self._step = max(1, _BYTES // (self._size * np.dtype(dtype).itemsize))
+        self._weight = attribute_weight
+        self._system = _Term(states.system, space.alphabet.distances_to, dtype)
+        self._user = _Term(states.user, space.alphabet.distances_to, dtype)
+        differing = partial(_differing, space, attribute_weight, dtype)
+        self._attributes = _AttributeTerm(states.attributes, differing, dtype)
+
+    def nearest(self, queries: Parts) -> tuple[Ints, Floats]:
         todo = queries.attributes.argsort()
         found = np.empty(len(todo), np.int64)
         distances = np.full(len(todo), np.inf)
@@ -101,9 +162,8 @@ class Candidates:
                 distances[chunk[owners]] = -scores
             passed_over = 2 * self._weight - 1e-9  # Every other candidate is at least this far.
             todo = todo[distances[todo] >= passed_over]
-        step = max(1, _CELLS // self._size)
-        for start in range(0, len(todo), step):
-            chunk = todo[start : start + step]
+        for start in range(0, len(todo), self._step):
+            chunk = todo[start : start + self._step]
             g = distance(
                 self._system.to_all(queries.system[chunk]),
                 self._user.to_all(queries.user[chunk]),

@@ -8,17 +8,18 @@ import numpy as np
 
 from apfsba import limits
 from apfsba.automaton.alphabet import END, SILENCE, Alphabet
-from apfsba.automaton.arrays import Column, Derived, Flags, Ints, distinct
+from apfsba.automaton.arrays import Bits, Column, Derived, Flags, Ints, distinct
 from apfsba.automaton.index import Index
 from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.meanings import UNLISTED, confirms, denies
 from apfsba.errors import InputError
-from apfsba.tasks.task import Condition, Patterns, Task, bits
+from apfsba.tasks.task import Condition, Patterns, Task
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
 _SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
+_SET_BITS = 32
 
 
 class Parts(NamedTuple):
@@ -71,14 +72,17 @@ class Space:
         self.edges = Index()
         self.targets = Column()  # (edge,) The state that it leads to, or -1 for an ending.
         self._attribute_ids: dict[int, int] = {}
-        self._attribute_order: list[tuple[int, ...]] = []
-        self._effects = Index()  # What the rules see of a turn; few differ, so each runs in Python once.
+        self._exchanges = Index()  # What the rules see of both latest symbols.
+        self._exchange_rules = Column()  # (exchange,) The rule set that it triggers.
+        self._rule_sets = [0]  # Bit masks, as in `Task`. The first is empty.
+        self._rule_set_ids = {0: 0}
+        self._effects = Index()  # A rule set with an attribute set. Each runs in Python once.
         self._effect_results = Column()  # (effect,) The attribute set that comes out.
         self._stand_ins: dict[tuple[int, int], int] = {}
         self._stand_in = Derived(self.alphabet.symbols, self._first_alike)
-        self._words = max(1, -(-len(task.attributes) // 64))
-        self.attribute_words = Derived(self.attribute_sets, self._split, np.uint64, self._words)
-        self.attribute_flags = Derived(self.attribute_sets, self._flags, np.uint8, len(task.attributes))
+        self.attribute_flags = Bits(self.attribute_sets, len(task.attributes))
+        self.attribute_counts = Derived(self.attribute_sets, int.bit_count)
+        self.act_counts = Derived(self.alphabet.symbols, _act_count)
         self.completed = Derived(self.attribute_sets, task.completed, np.bool_)
         self.imposed = self.matcher(Patterns((*task.backend.texts, UNLISTED)), SYSTEM)
         self.hangs_up = self.matcher(task.hang_up, USER)
@@ -123,7 +127,6 @@ class Space:
         if mask not in self._attribute_ids:
             self._attribute_ids[mask] = len(self.attribute_sets)
             self.attribute_sets.append(mask)
-            self._attribute_order.append(tuple(bits(mask)))
         return self._attribute_ids[mask]
 
     def parts(self, states: Ints) -> Parts:
@@ -163,13 +166,12 @@ class Space:
         """The transition function: attributes follow the task's rules, whatever was smoothed."""
         system = np.where(before.turn, before.system, symbols)
         user = np.where(before.turn, symbols, before.user)
-        effects = self._effects.add(
-            Parts(before.turn, self._stand_in[system], self._stand_in[user], before.attributes).key()
-        )
-        if self._effect_results.size < len(self._effects):
-            new = Parts.of(self._effects.keys.used[self._effect_results.size :])
-            self._effect_results.extend(list(map(self._run_rules, *(part.tolist() for part in new))))
-        return Parts(1 - before.turn, system, user, self._effect_results.data.take(effects))
+        rule_sets = self._triggered(before.turn, system, user)
+        attributes = before.attributes.copy()
+        ruled = rule_sets.nonzero()[0]
+        if ruled.size:
+            attributes[ruled] = self._applied(rule_sets[ruled], attributes[ruled])
+        return Parts(1 - before.turn, system, user, attributes)
 
     def sorted_ranks(self, states: Ints) -> Ints:
         return self.ranks_of(self.parts(states))
@@ -179,7 +181,7 @@ class Space:
         ranks = self.alphabet.ranks()
         sets = distinct(parts.attributes)
         set_ranks = np.zeros(len(self.attribute_sets), np.int64)
-        set_ranks[sorted(sets.tolist(), key=self._attribute_order.__getitem__)] = np.arange(len(sets))
+        set_ranks[sorted(sets.tolist(), key=lambda i: _in_order(self.attribute_sets[i]))] = np.arange(len(sets))
         symbol_ranks = (ranks[parts.system] << SYMBOL_BITS) | ranks[parts.user]
         keys: Ints = symbol_ranks * len(sets) + set_ranks[parts.attributes]
         return keys
@@ -191,9 +193,32 @@ class Space:
         rows = zip(*(part.tolist() for part in parts), strict=True)
         return [State(SPEAKERS[turn], acts(system), acts(user), names[i]) for turn, system, user, i in rows]
 
-    def _run_rules(self, speaker: int, system: int, user: int, attributes: int) -> int:
-        acts = self.alphabet.acts
-        mask, _ = self.task.update(self.attribute_sets[attributes], speaker, acts(system), acts(user))
+    def _triggered(self, speakers: Ints, system: Ints, user: Ints) -> Ints:
+        """The rule set that each turn triggers, given both latest symbols."""
+        seen = Parts(speakers, self._stand_in[system], self._stand_in[user], np.zeros_like(speakers))
+        exchanges = self._exchanges.add(seen.key())
+        if self._exchange_rules.size < len(self._exchanges):
+            new = Parts.of(self._exchanges.keys.used[self._exchange_rules.size :])
+            self._exchange_rules.extend(list(map(self._rule_set, *(part.tolist() for part in new[:3]))))
+        return self._exchange_rules.data.take(exchanges)
+
+    def _rule_set(self, speaker: int, system: int, user: int) -> int:
+        rules = self.task.triggered(speaker, self.alphabet.acts(system), self.alphabet.acts(user))
+        if rules not in self._rule_set_ids:
+            self._rule_set_ids[rules] = len(self._rule_sets)
+            self._rule_sets.append(rules)
+        return self._rule_set_ids[rules]
+
+    def _applied(self, rule_sets: Ints, attributes: Ints) -> Ints:
+        """The attribute set that each rule set makes of another."""
+        effects = self._effects.add((rule_sets << _SET_BITS) | attributes)
+        if self._effect_results.size < len(self._effects):
+            new = np.divmod(self._effects.keys.used[self._effect_results.size :], 1 << _SET_BITS)
+            self._effect_results.extend(list(map(self._run_rules, *(part.tolist() for part in new))))
+        return self._effect_results.data.take(effects)
+
+    def _run_rules(self, rule_set: int, attributes: int) -> int:
+        mask, _ = self.task.apply(self._rule_sets[rule_set], self.attribute_sets[attributes])
         return self.attribute_set(mask)
 
     def _first_alike(self, symbol: tuple[int, Symbol]) -> int:
@@ -202,11 +227,14 @@ class Space:
             return END
         return self._stand_ins.setdefault((speaker, self.task.matching(*symbol)), self.alphabet.id_of(symbol))
 
-    def _flags(self, mask: int) -> list[int]:
-        return [(mask >> place) & 1 for place in range(len(self.task.attributes))]
 
-    def _split(self, mask: int) -> list[int]:
-        return [(mask >> (64 * word)) & (2**64 - 1) for word in range(self._words)]
+def _in_order(mask: int) -> str:
+    """A key that sorts attribute sets as the lists of their attributes' names sort."""
+    return f"{mask:b}"[::-1].rstrip("0").replace("0", "2")
+
+
+def _act_count(symbol: tuple[int, Symbol]) -> int:
+    return len(symbol[1])
 
 
 def _matches(patterns: Patterns, speaker: int, symbol: tuple[int, Symbol]) -> bool:

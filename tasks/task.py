@@ -5,9 +5,10 @@ A set of attributes is an integer whose bit i stands for `Task.attributes[i]`. A
 
 import fnmatch
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 from operator import or_
 from typing import TYPE_CHECKING, NamedTuple, overload
 
@@ -141,15 +142,35 @@ def marked(tests: Iterable[SignalTest], user: Symbol) -> bool:
     return all(test.marker in user for test in tests)
 
 
-def _fitting_system(rules: tuple[Rule, ...], acts: Symbol) -> int:
-    return sum(1 << i for i, rule in enumerate(rules) if not rule.system or rule.system.match(acts))
+class _RuleFinder:
+    """Finds the rules that one speaker's turn does not rule out, without trying every rule's patterns on it."""
 
+    def __init__(self, rules: tuple[Rule, ...], speaker: int) -> None:
+        self._rules = rules
+        self._speaker = speaker
+        self._unasked = 0  # The rules that ask nothing of this speaker.
+        self._by_start: dict[str, int] = defaultdict(int)  # The others, by a pattern's text up to its first wildcard.
+        for i, rule in enumerate(rules):
+            patterns, tests = self._asked(rule)
+            if not patterns and not tests:
+                self._unasked |= 1 << i
+                continue
+            for text in patterns.texts if patterns else ("",):
+                self._by_start[text.partition("*")[0]] |= 1 << i
+        self._lengths = set(map(len, self._by_start))
 
-def _fitting_user(rules: tuple[Rule, ...], acts: Symbol) -> int:
-    fitting = (
-        (not rule.user or rule.user.match(acts)) and (not rule.when or marked(rule.when, acts)) for rule in rules
-    )
-    return sum(1 << i for i, fits in enumerate(fitting) if fits)
+    def __call__(self, acts: Symbol) -> int:
+        spellings = {"", *acts, *(split_act(act).bare for act in acts if "=" in act)}
+        starts = {text[:length] for text in spellings for length in self._lengths}
+        likely = reduce(or_, (self._by_start.get(start, 0) for start in starts), 0)
+        return self._unasked | sum(1 << i for i in bits(likely) if self._fits(self._rules[i], acts))
+
+    def _asked(self, rule: Rule) -> tuple[Patterns | None, frozenset[SignalTest]]:
+        return (rule.user, rule.when) if self._speaker == USER else (rule.system, frozenset())
+
+    def _fits(self, rule: Rule, acts: Symbol) -> bool:
+        patterns, tests = self._asked(rule)
+        return (not patterns or patterns.match(acts)) and marked(tests, acts)
 
 
 @dataclass(frozen=True)
@@ -216,7 +237,7 @@ class Task:
 
     @cached_property
     def _matching(self) -> list[Callable[[Symbol], int]]:
-        return [memoised(partial(fitting, self.rules)) for fitting in (_fitting_system, _fitting_user)]
+        return [memoised(_RuleFinder(self.rules, speaker)) for speaker in (SYSTEM, USER)]
 
     def names(self, attributes: int) -> list[str]:
         return [self.attributes[i] for i in bits(attributes)]
@@ -233,8 +254,16 @@ class Task:
 
     def update(self, attributes: int, speaker: int, system: Symbol, user: Symbol) -> tuple[int, int]:
         """The attributes after a turn by `speaker`, given both latest symbols, and the rules that fired."""
+        return self.apply(self.triggered(speaker, system, user), attributes)
+
+    def triggered(self, speaker: int, system: Symbol, user: Symbol) -> int:
+        """The rules to try after a turn by `speaker`, given both latest symbols."""
+        return self._rules_after[speaker] & self.matching(SYSTEM, system) & self.matching(USER, user)
+
+    def apply(self, rules: int, attributes: int) -> tuple[int, int]:
+        """The attributes after these rules are tried in order, and the rules that fired."""
         fired = 0
-        for i in bits(self._rules_after[speaker] & self.matching(SYSTEM, system) & self.matching(USER, user)):
+        for i in bits(rules):
             rule = self.rules[i]
             if not rule.condition.unmet(attributes):
                 attributes = (attributes & ~rule.clears) | rule.sets
