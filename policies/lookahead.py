@@ -8,18 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from apfsba import limits
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Flags, Floats, Ints, Options
+from apfsba.automaton.arrays import Flags, Floats, Ints, Options, in_chunks
 from apfsba.automaton.distributions import mix
 from apfsba.automaton.interpolation import ALL, MILESTONES, VIEWS, Interpolated, View
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import Parts
 from apfsba.corpus.dialogue import SYSTEM
+from apfsba.errors import InputError
 
 _SIMILAR = np.array([view in (View(False, False, ALL), View(True, False, MILESTONES)) for view in VIEWS])
 """States are similar if they have the same attributes, or the same milestones and the same user symbol."""
 _LEAST_SHARE = 0.02  # A symbol must have been logged at least this often, next to the likeliest one.
 _NEGLIGIBLE = 0.003
+_STATES_AT_ONCE = 1_000
 
 
 class Moves(NamedTuple):
@@ -45,6 +48,23 @@ class Lookahead:
         self._imposed = self._heard.only(self._space.imposed[self._heard.entries.symbol])
 
     def choices(self, states: Parts) -> Moves:
+        return self._moves(states, self._choices(states))
+
+    def choices_in_plan(self, states: Parts) -> Moves:
+        """As `choices`, but it refuses as soon as they are too many to plan with."""
+        chunks = []
+        moves = 0
+        for chunk in in_chunks(len(states.turn), _STATES_AT_ONCE, lambda some: self._choices(states.at(some))):
+            moves += len(chunk.owner)
+            if moves > limits.PLANNED_MOVES:
+                raise InputError(
+                    f"these dialogues are too varied for the policy plan, which would weigh over "
+                    f"{limits.PLANNED_MOVES:,} moves; choose another with --policy, such as tree"
+                )
+            chunks.append(chunk)
+        return self._moves(states, Options.chained(*chunks))
+
+    def _choices(self, states: Parts) -> Options:
         """The allowed symbols that were logged in similar states, each with its frequency next to the likeliest.
 
         Once the success rule is met there is only the likeliest. A plan would otherwise guard its success by keeping
@@ -56,11 +76,10 @@ class Lookahead:
         weights = weights + similar / np.maximum(similar.sum(axis=1, keepdims=True), 1)
         weights[similar.any(axis=1), 0] = 0  # The first view holds every symbol, from any state.
         options = mix(self._space, self._chosen, rows, weights)
-        at = states.at(options.owner)
-        options = options.where(self._space.allowed(at.attributes, options.symbol))
+        options = options.where(self._space.allowed(states.attributes[options.owner], options.symbol))
         options = options._replace(value=options.value / options.tops())
         least = np.where(done, 1 - 1e-9, _LEAST_SHARE)
-        return self._moves(states, options.where(options.value >= least[options.owner]))
+        return options.where(options.value >= least[options.owner])
 
     def impositions(self, states: Parts) -> Moves:
         """The backend's symbols, with their probabilities."""

@@ -91,7 +91,7 @@ class _Solution:
         """The likeliest prompts outside the plan that one more exchange leads to."""
         replies, places, states = self._exchange(Parts.of(prompts))
         arrivals = np.bincount(places + 1, visits[replies.owner] * replies.value)[1:]  # (state,) Without the endings.
-        moves = self._ahead.choices(states), self._ahead.impositions(states)
+        moves = self._ahead.choices_in_plan(states), self._ahead.impositions(states)
         keys = np.concatenate([one.prompts for one in moves])
         weights = np.concatenate([arrivals[one.options.owner] * np.sqrt(one.options.value) for one in moves])
         unplanned = self._prompts.find(np.maximum(keys, 0)) < 0
@@ -144,7 +144,7 @@ class _Solution:
         completed = self._space.completed[states.attributes]
         hung_up = self._space.hangs_up[states.user]
 
-        choices = self._ahead.choices(states)
+        choices = self._ahead.choices_in_plan(states)
         chosen = self._links(states, choices)
         impositions = self._ahead.impositions(states)
         imposed = self._links(states, impositions)
