@@ -7,7 +7,7 @@ from one slot serves all.
     P(reply) = P(its form) × its slots' odds / the sum of the same over the logged replies of that form
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
@@ -16,7 +16,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Flags, Floats, Ints, run_starts
+from apfsba.automaton.arrays import Flags, Floats, Ints, bounds_of, run_starts
 from apfsba.automaton.changes import Change, changes
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.history import ALWAYS, NEVER, Cue, History, common_cues
@@ -88,7 +88,10 @@ class _Replies:
         self.form = np.array([numbers[form] for form in forms])  # (reply,)
         self.acts = sorted({act for acts in parsed for act in acts if act.slot}, key=str)
         # (reply, act), and (form, act): whether the reply holds the act, and whether some reply of the form does.
-        self.holds = np.array([[act in acts for act in self.acts] for acts in parsed], np.float64)
+        places = {act: place for place, act in enumerate(self.acts)}
+        self.holds = np.zeros((len(parsed), len(self.acts)))
+        for row, acts in zip(self.holds, parsed, strict=True):
+            row[[places[act] for act in acts if act.slot]] = 1
         self.may_hold = np.zeros((len(numbers), len(self.acts)), np.float32)
         np.maximum.at(self.may_hold, self.form, self.holds)
         identities = [f"the act is {kind}" for kind in sorted({kind_of(act) for act in self.acts})]
@@ -99,16 +102,17 @@ class _Replies:
     def columns(self, names: list[str]) -> Ints:
         """(act, name) The column of the history's facts that answers each of the slot tree's facts for each act."""
 
-        def column(act: Act, name: str) -> int:
-            if name in (f"the act is {kind_of(act)}", f"the slot is {act.slot}"):
-                return ALWAYS
-            return self._columns.get(name.replace(OWN_SLOT, act.slot), NEVER)
-
-        shared = np.array([self._columns.get(name, -1) for name in names], np.int64)
-        own = np.flatnonzero(shared < 0).tolist()
+        shared = np.array([self._columns.get(name, NEVER) for name in names], np.int64)
+        places = defaultdict(list)
+        for place, name in enumerate(names):
+            if name not in self._columns:
+                places[name].append(place)
+        own = [name for name in places if OWN_SLOT in name]
         found = np.tile(shared, (len(self.acts), 1))
         for row, act in zip(found, self.acts, strict=True):
-            row[own] = [column(act, names[place]) for place in own]
+            for name in own:
+                row[places[name]] = self._columns.get(name.replace(OWN_SLOT, act.slot), NEVER)
+            row[places[f"the act is {kind_of(act)}"] + places[f"the slot is {act.slot}"]] = ALWAYS
         return found
 
 
@@ -138,12 +142,9 @@ def learn_states(dialogues: Dialogues, stories: int) -> StoredStates:
 
     owners = np.concatenate([step.dialogues for step in steps])[places[said] >= 0]
     forms = _Examples(history, history.names, facts, replies.form[labels], labels, owners, labels)
-    turns, acts = replies.may_hold[replies.form[labels]].nonzero()
+    turns, acts = _slot_examples(replies, replies.form[labels])
     named = replies.holds[labels[turns], acts].astype(np.int64)
-    most = _MOST_SLOT_CELLS // len(replies.slot_facts)
-    kept = np.sort(np.random.default_rng(0).permutation(len(turns))[:most])
-    slot_facts = _slot_facts(facts, turns[kept], acts[kept], replies.columns(replies.slot_facts))
-    turns, named = turns[kept], named[kept]
+    slot_facts = _slot_facts(facts, turns, acts, replies.columns(replies.slot_facts))
     naming = _Examples(history, replies.slot_facts, slot_facts, named, named, owners[turns], labels[turns])
     form_tree, leaves = forms.grow(recipe.forms)
     slot_tree, slot_leaves = naming.grow(recipe.slots)
@@ -212,6 +213,18 @@ class _Examples(NamedTuple):
             for part in (change.replaced, change.replacing)
         )
         return [pair for pair in product(old, new) if pair[0] != pair[1]]
+
+
+def _slot_examples(replies: _Replies, forms: Ints) -> tuple[Ints, Ints]:
+    """Turns of these forms, each with an act that it could have held: all such pairs, or a sample if they are many."""
+    owners, acts = replies.may_hold.nonzero()
+    bounds = bounds_of(owners, len(replies.may_hold))
+    starts = np.append(0, np.diff(bounds)[forms].cumsum())  # (turn + 1,) The number of its first pair.
+    pairs = np.arange(starts[-1], dtype=np.min_scalar_type(starts[-1]))
+    np.random.default_rng(0).shuffle(pairs)
+    kept = np.sort(pairs[: _MOST_SLOT_CELLS // len(replies.slot_facts)]).astype(np.int64)
+    turns = starts.searchsorted(kept, "right") - 1
+    return turns, acts[bounds[forms[turns]] + kept - starts[turns]]
 
 
 def _slot_facts(facts: Facts, turns: Ints, acts: Ints, columns: Ints) -> Facts:

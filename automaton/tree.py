@@ -15,6 +15,7 @@ Facts = NDArray[np.uint8]
 LEAF = -1
 _MOST_LEAVES = 4_000
 _BYTE = 255
+_EXAMPLES_AT_ONCE = 1_000
 
 
 class Growth(NamedTuple):
@@ -110,7 +111,9 @@ def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth
     questions = [(i, step) for i, (low, high) in enumerate(ranges) for step in thresholds[i] if low < step <= high]
     asked, steps = np.array(questions, np.int64).reshape(-1, 2).T
     answers = np.zeros((len(facts), (len(asked) + 7) // 8 * 8), np.bool_)  # Whole words, for `_tally`.
-    answers[:, : len(asked)] = facts.take(asked, axis=1) >= steps.astype(np.uint8)
+    for first in range(0, len(facts), _EXAMPLES_AT_ONCE):
+        some = slice(first, first + _EXAMPLES_AT_ONCE)
+        answers[some, : len(asked)] = facts[some].take(asked, axis=1) >= steps.astype(np.uint8)
     amounts = np.arange(len(labels) + 1)
     n_log_n: Floats = np.log(np.maximum(amounts, 1)) * amounts.astype(np.float64)
 

@@ -49,10 +49,24 @@ def _descend(features: Flags, labels: Ints, classes: int) -> Weights:
         gradients = inputs.T @ (error @ weights[1].T * active), hidden.T @ error
         rate = _RATE * (1 - step / (steps + 1))
         for weight, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient + 1e-6 - square)
-            weight -= rate * (mean / np.sqrt(square) + _DECAY * weight)
+            _adam(weight, mean, square, gradient, rate)
     return weights
+
+
+def _adam(weight: NDArray[Any], mean: NDArray[Any], square: NDArray[Any], gradient: NDArray[Any], rate: float) -> None:
+    """One step of AdamW, in place, since fresh arrays would cost more than the sums. It overwrites `gradient`."""
+    change = gradient - mean
+    change *= 0.1
+    mean += change
+    gradient *= gradient
+    gradient += 1e-6
+    gradient -= square
+    gradient *= 0.01
+    square += gradient
+    np.divide(mean, np.sqrt(square, out=change), out=change)
+    change += np.multiply(weight, _DECAY, out=gradient)
+    change *= rate
+    weight -= change
 
 
 def _dropout(random: np.random.Generator, width: int, keep: float) -> NDArray[Any]:

@@ -80,6 +80,7 @@ class Support:
         self._bounds.extend([0])
         self._state_rows = Column(fill=-1)
         self._turn_rows: dict[tuple[int, bool], int] = {}
+        self._shared_rows: dict[tuple[tuple[int, int], ...], int] = {}
         self._prompt_rows: dict[int, int] = {}
         self._state_rows.reserve(len(space.states))
         if settles:
@@ -180,7 +181,10 @@ class Support:
             replies = self._after(heard)
             if nothing_heard:
                 replies = Counter({reply: n for reply, n in replies.items() if not self._premature(reply)})
-            self._turn_rows[key] = self._add_row(replies) if replies else -1
+            content = tuple(replies.items())  # Rare turns share their replies, which may be all there are.
+            if content not in self._shared_rows:
+                self._shared_rows[content] = self._add_row(replies) if replies else -1
+            self._turn_rows[key] = self._shared_rows[content]
         return self._turn_rows[key]
 
     def _premature(self, reply: int) -> bool:
@@ -200,6 +204,8 @@ class Support:
         if exact.total() >= _ENOUGH and list(exact.values()).count(1) <= _NOVELTY * exact.total():
             return exact
         views = [view for act in _spoken(self._space.alphabet.acts(heard)) if (view := self._after_act(act))]
+        if len(views) == 1:
+            return views[0]
         pooled = _pooled(views)
         shared = Counter({symbol: n for symbol, n in pooled.items() if all(symbol in view for view in views)})
         return shared or pooled or exact
