@@ -44,6 +44,10 @@ class Automaton:
                 total += np.bincount(edges, minlength=size)
         return Automaton(self.space, *counts)
 
+    def plus_simulated(self, counts: Ints) -> "Automaton":
+        """The automaton with these simulated counts added, one for every edge of the space."""
+        return Automaton(self.space, padded(self.real, len(counts)), padded(self.simulated, len(counts)) + counts)
+
     def real_part(self, keep: Callable[[Ints], Flags]) -> "Automaton":
         """The real counts of the edges whose source states pass a test."""
         kept = self.real * keep(self.space.ends(np.arange(len(self.real)))[0])

@@ -81,13 +81,16 @@ class Model:
         if failed is None or not self.settings.settled:
             return replace(self, manager=self.manager.merge(simulated=passed))
         # A new state that is hardly ever reached can decide nothing, and such states would be most of the model.
-        sources = self.space.ends(passed)[0]
-        failed_sources, failed_symbols = self.space.ends(failed)
-        counted = np.bincount(sources, minlength=len(self.space.states)) >= _LEAST_VISITS
-        counted[self.space.ends(self.manager.edges())[0]] = True
-        compared = failed[counted[failed_sources] & self.space.chosen(failed_sources, failed_symbols)]
-        manager = self.manager.merge(simulated=passed[counted[sources]])
-        return replace(self, manager=manager, failed=self.failed.merge(simulated=compared))
+        space = self.space
+        passes, failures = (np.bincount(edges, minlength=len(space.edges)) for edges in (passed, failed))
+        taken = np.flatnonzero(passes + failures)
+        sources, symbols = space.ends(taken)
+        counted = np.bincount(sources, passes[taken], len(space.states)) >= _LEAST_VISITS
+        counted[space.ends(self.manager.edges())[0]] = True
+        kept = counted[sources]
+        passes[taken[~kept]] = 0
+        failures[taken[~(kept & space.chosen(sources, symbols))]] = 0
+        return replace(self, manager=self.manager.plus_simulated(passes), failed=self.failed.plus_simulated(failures))
 
     def sharing(self, other: "Model") -> "Model":
         """This model, with whatever the other has made from the same real counts in the same space."""
