@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
 import click
@@ -10,7 +11,7 @@ import click
 from apfsba.cli.output import note, prepare_streams
 from apfsba.cli.parser import complaint
 from apfsba.cli.program import program
-from apfsba.errors import InputError
+from apfsba.errors import InputError, describe
 
 _COMPLETE = "_APFSBA_COMPLETE"
 
@@ -25,8 +26,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except InputError as error:
-        note(f"error: {error}")
+    except (InputError, MemoryError) as error:
+        traceback.clear_frames(error.__traceback__)  # They may hold the memory that printing needs.
+        note(f"error: {describe(error)}")
         return 1
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error.strerror or error}")

@@ -16,7 +16,7 @@ from filelock import Timeout
 from apfsba.daemon.alert_log import AlertLog
 from apfsba.daemon.options import PATIENCE, SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
-from apfsba.errors import InputError
+from apfsba.errors import InputError, describe
 from apfsba.storage import dialogues, pointers, values
 from apfsba.storage.database import Database
 from apfsba.storage.locks import locked
@@ -81,8 +81,8 @@ class Daemon:
                 log.info("session interrupted; nothing was stored")
             except OvertakenError as error:
                 log.info("%s", error)
-            except InputError as error:
-                log.error("session failed: %s", error)
+            except (InputError, MemoryError) as error:
+                log.error("session failed: %s", describe(error))
             except Exception:
                 log.exception("session failed")
             if self._left is not None:

@@ -18,7 +18,7 @@ from apfsba.daemon.promotion import Verdict, judge, judge_by_outcomes
 from apfsba.daemon.release import RESTART_AFTER, Step
 from apfsba.daemon.simulating import Simulation, simulate
 from apfsba.daemon.taking import take
-from apfsba.errors import InputError
+from apfsba.errors import InputError, describe
 from apfsba.policies.manager import Manager
 from apfsba.policies.names import VALUE
 from apfsba.policies.registry import parse_spec
@@ -79,8 +79,8 @@ def run_session(database: Database, options: SessionOptions, progress: Progress 
             return _learn(database, session, options, progress)
         except BaseException as error:
             outcome = {OvertakenError: "overtaken", KeyboardInterrupt: "interrupted"}.get(type(error), "failed")
-            with suppress(StorageError), database.write() as connection:
-                sessions.finish(connection, session, outcome, str(error) or type(error).__name__)
+            with suppress(StorageError, MemoryError), database.write() as connection:
+                sessions.finish(connection, session, outcome, describe(error))
             raise
 
 

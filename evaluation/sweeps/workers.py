@@ -6,6 +6,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
@@ -54,7 +55,7 @@ class Workers:
             return
         from joblib import Parallel, delayed
 
-        with self._backend(jobs) as count, warnings.catch_warnings(), ExitStack() as cleanup:
+        with _killed_explained(), self._backend(jobs) as count, warnings.catch_warnings(), ExitStack() as cleanup:
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # Said on any interruption.
             parallel = Parallel(count, batch_size=1, return_as="generator_unordered")
             with _ctrl_c_deferred() if count > 1 and os.name == "posix" else nullcontext():
@@ -76,6 +77,17 @@ class Workers:
             wanted = min(self.jobs or (cpu_count() if large else 1), len(jobs))
             self._started = max(self._started, wanted)
             yield self._started
+
+
+@contextmanager
+def _killed_explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor as error:
+        raise InputError(
+            "a worker process was killed, most likely for want of memory; all that was stored is safe. "
+            "Try again with a lower --jobs"
+        ) from error
 
 
 @contextmanager

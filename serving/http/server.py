@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from apfsba.errors import InputError, excerpt
+from apfsba.errors import InputError, describe, excerpt
 from apfsba.serving.http.access import is_loopback
 from apfsba.serving.http.routes import application
 from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
@@ -83,7 +83,7 @@ def _follow(managers: ManagerCache, stop: threading.Event) -> None:
             managers.refresh()
             fault = ""
         except Exception as error:
-            fault = f"; cannot follow the database: {error}"
+            fault = f"; cannot follow the database: {describe(error)}"
         news = f"serving version {managers.active.version.id} with {managers.active.manager.spec}{fault}"
         if news != told:
             log.log(logging.ERROR if fault else logging.INFO, "%s", told := news)
