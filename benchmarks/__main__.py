@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("simulation", "commands", "serving", "scale", "longevity")
+PARTS = ("simulation", "commands", "sessions", "serving", "scale", "longevity")
 
 
 def print_rows(part: str) -> None:

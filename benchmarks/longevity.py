@@ -35,7 +35,8 @@ def rows(folder: Path) -> Iterator[Row]:
         )
     size = f"{VERSIONS:,} versions, {many.stat().st_size / 1e6:.0f} MB; one run"
     for command in ("verify", "backup", "prune --yes"):
-        yield Row(f"`{command}` of {size}", task, f"{run(APFSBA, *command.split(), '--db', many).seconds:.1f} s")
+        seconds = run(APFSBA, *command.split(), "--db", many).seconds
+        yield Row(f"`{command}` of {size}", task, f"{seconds:.1f} s" + " (target 10)" * (command == "verify"))
     if Path("/proc").exists():
         yield _idle(few, task)
 

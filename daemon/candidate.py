@@ -31,6 +31,7 @@ class Candidate:
     labels: int  # As `dialogues.labels_of` gives it.
     growth: int  # As `dialogues.growth_of` gives it.
     earlier: Provenance | None  # Its parent's.
+    simulated_at: int  # The real training dialogues when its line last simulated. Always 0 under `--paper`.
     ventures: bool = False  # Whether it may serve what held-out dialogues cannot vouch for, since a trial will judge.
 
 
@@ -66,6 +67,7 @@ def store(
         taken=len(candidate.taken),
         rule=candidate.rule,
         labels=candidate.labels,
+        simulated_at=candidate.simulated_at,
         growth=candidate.growth,
         outcomes=measurement.outcomes,
         split_given=parent.provenance.split_given if parent else split_given,

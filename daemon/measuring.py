@@ -30,9 +30,17 @@ class Rival:
 
 
 def measure(
-    candidate: Candidate, policies: Sequence[str], size: int, progress: Progress, serve: str | None = None
+    candidate: Candidate,
+    policies: Sequence[str],
+    size: int,
+    progress: Progress,
+    serve: str | None = None,
+    briefly: bool = False,
 ) -> Measurement:
-    """Evaluate each configuration with each group, and choose the one to `serve`. Test users have no say."""
+    """Evaluate each configuration with each group, and choose the one to `serve`. Test users have no say.
+
+    `briefly` leaves out the default configurations that cannot be served.
+    """
     listed = _spelled(policies)
     progress("learning from real dialogues", 0, 0)
     assessor = Assessor.of(candidate)
@@ -49,6 +57,8 @@ def measure(
     simulated = [spec for spec in specs if not parse_spec(spec).policy.from_outcomes]
     if contending[0] not in simulated and listed == list(DEFAULT_POLICIES):
         simulated = [BASELINE]
+    elif briefly and listed == list(DEFAULT_POLICIES):
+        simulated = contending
     results, evidence = _simulate(candidate, simulated, contending, size, progress)
     policy = best_policy(evidence) if evidence else contending[0]
     manager = Manager(candidate.model, policy)  # It fits whatever the version must store.

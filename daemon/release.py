@@ -70,12 +70,14 @@ def _obstacle(at: Pointers, trial: stored_trials.Trial | None) -> str | None:
     return f"version {trial.version} was put on trial by hand" if trial and trial.by_hand else None
 
 
-def carry_out(connection: Connection, version: int, release: Release) -> None:
+def carry_out(connection: Connection, version: int, release: Release, before: Pointers, took: bool) -> None:
+    """A gain calls for more sessions only if simulation made it, and not dialogues that the session `took`."""
     at = pointers.read(connection)
     restarted = at.losses >= RESTART_AFTER
     losses = 0 if release.step not in (Step.REFUSE, Step.STOP) else 1 if restarted else at.losses + 1
     reason = f"session, restarted from version {at.active} after {at.losses} losses" if restarted else "session"
-    pointers.change(connection, reason, head=version, stale=0 if release.gained else at.stale + 1, losses=losses)
+    stale = 0 if release.gained and not took else at.stale + 1
+    pointers.change(connection, reason, head=version, stale=stale, losses=losses, changes=at.changes - before.changes)
     if release.step in (Step.PROMOTE, Step.REFUSE):
         trials.stop(connection, "keyed outcomes no longer arrive")
     if release.step is Step.PROMOTE:

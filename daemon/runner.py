@@ -13,11 +13,11 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from filelock import Timeout
 
+from apfsba.daemon import pacing
 from apfsba.daemon.alert_log import AlertLog
-from apfsba.daemon.options import PATIENCE, SessionOptions
+from apfsba.daemon.options import SessionOptions
 from apfsba.daemon.session import OvertakenError, run_session
 from apfsba.errors import InputError
-from apfsba.storage import dialogues, pointers, values
 from apfsba.storage.database import Database
 from apfsba.storage.locks import locked
 
@@ -92,10 +92,9 @@ class Daemon:
 
     def _has_work(self) -> bool:
         with self._database.read() as connection:
-            stale = pointers.read(connection).stale >= PATIENCE
-            idle = stale and dialogues.count_waiting(connection) == len(values.awaited(connection))
+            idle = not pacing.has_work(connection)
         if idle and not self._idle:
-            log.info("no gain in %d sessions; idle until dialogues arrive or head is moved", PATIENCE)
+            log.info("nothing more to gain; idle until enough dialogues arrive or head is moved")
         self._idle = idle
         return not idle
 

@@ -108,12 +108,14 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         known = results.of(connection, parent.id, "version")
 
     policies = options.policies or parent.policies
+    has_news = bool(new or at.changes)
     if repeated := repeat(candidate, parent, options, known):
         simulation, measurement = Simulation(candidate), repeated
     else:
-        simulation = simulate(candidate, policies, options, [options.seed, at.head], progress)
+        simulation = simulate(candidate, policies, options, [options.seed, at.head], has_news, progress)
         candidate = simulation.candidate
-        measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress))
+        briefly = has_news and not simulation.dialogues and options.dialogues is None and not options.policies
+        measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress, briefly=briefly))
     verdict: Verdict | None = None
     rivals: list[Rival] = []
     if repeated and parent.id == at.active:
@@ -140,7 +142,7 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
         for rival in rivals:
             results.store(connection, rival.version.id, "comparison", [rival.result])
         kept_tests.record(connection, version.id, failed)
-        release.carry_out(connection, version.id, decided)
+        release.carry_out(connection, version.id, decided, at, has_news)
         outcome = Outcome(
             version=version.id,
             simulated=simulation.dialogues,

@@ -14,6 +14,8 @@ from apfsba.policies.names import AUTOMATON
 from apfsba.progress import Progress, counter
 from apfsba.simulation.learning import learn
 
+_TOP_UP = 10_000
+
 
 @dataclass(frozen=True)
 class Simulation:
@@ -31,7 +33,12 @@ class Simulation:
 
 
 def simulate(
-    candidate: Candidate, policies: Sequence[str], options: SessionOptions, seed: list[int], progress: Progress
+    candidate: Candidate,
+    policies: Sequence[str],
+    options: SessionOptions,
+    seed: list[int],
+    has_news: bool,
+    progress: Progress,
 ) -> Simulation:
     assessor = Assessor.of(candidate) if options.dialogues is None and AUTOMATON in policies else None
     earlier = candidate.earlier and candidate.earlier.outcomes
@@ -40,7 +47,11 @@ def simulate(
     if assessor and earlier and assessor.dialogues < GROWTH * earlier.simulation_tried_at:
         return Simulation(candidate, useless=earlier.simulation, tried_at=earlier.simulation_tried_at)
 
-    dialogues = SIMULATED if options.dialogues is None else options.dialogues
+    dialogues = _needed(candidate, has_news) if options.dialogues is None else options.dialogues
+    if not dialogues:
+        return Simulation(candidate)
+    if not candidate.model.settings.paper:
+        candidate = replace(candidate, simulated_at=candidate.groups["train"].tally.dialogues)
     model, merged = learn(candidate.model, dialogues, seed, options.batch, counter(progress, "simulating", dialogues))
     if assessor:
         unranked = replace(model, failed=Automaton(model.space))
@@ -55,3 +66,10 @@ def simulate(
                 assessor.dialogues,
             )
     return Simulation(replace(candidate, model=model, simulated=candidate.simulated + dialogues), dialogues, merged)
+
+
+def _needed(candidate: Candidate, has_news: bool) -> int:
+    """A few more real dialogues hardly change the user model, and simulating would store most of the counts anew."""
+    if not has_news or not candidate.simulated_at:
+        return SIMULATED
+    return _TOP_UP if candidate.groups["train"].tally.dialogues >= GROWTH * candidate.simulated_at else 0

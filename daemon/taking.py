@@ -77,6 +77,7 @@ def take(connection: Connection, model: Model, new: Sequence[Stored], parent: Ve
         labels=labels + dialogues.labels_in(new),
         growth=growth + sum(one.growth for one in new),
         earlier=parent.provenance if parent else None,
+        simulated_at=parent.provenance.simulated_at if parent else 0,
     )
 
 

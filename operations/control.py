@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from apfsba.daemon import alerts, examining, trials
+from apfsba.daemon import alerts, examining, pacing, trials
 from apfsba.daemon.alerts import Alert
-from apfsba.daemon.options import PATIENCE
 from apfsba.operations.rollout import OnTrial, on_trial
 from apfsba.records import named
 from apfsba.storage import census, dialogues, kept_tests, pointers, rows, sessions, values, versions
@@ -116,7 +115,7 @@ def status(database: Database) -> Status:
         trial = on_trial(connection)
         return Status(
             running=database.is_locked("daemon"),
-            idle=at.stale >= PATIENCE,
+            idle=not pacing.has_work(connection),
             head=at.head,
             active=at.active,
             pinned=at.pinned,

@@ -101,8 +101,10 @@ def waiting(connection: Connection) -> list[Stored]:
     return _fetch(connection, _STORED.add_columns(false()).where(_WAITING).order_by(dialogues.c.id))
 
 
-def count_waiting(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).where(_WAITING)) or 0
+def count_waiting(connection: Connection, held_out: bool = False) -> int:
+    """All, or only those that are to be held out."""
+    query = select(func.count()).where(_WAITING)
+    return connection.scalar(query.where((dialogues.c.role + "").in_(HELD_OUT)) if held_out else query) or 0
 
 
 def held_out(connection: Connection, role: str, version: int, most: int | None) -> list[Stored]:

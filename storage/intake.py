@@ -123,7 +123,6 @@ class Intake:
         ]
         connection.exec_driver_sql(_INSERT, rows)
         contexts.add(connection, ((one.contexts, one.name) for one in new if one.contexts))
-        pointers.wake(connection)
 
     def _grow(self, connection: Connection, grown: list[Known], paper: bool) -> None:
         texts = self._texts(connection, _arrived(grown))

@@ -1,13 +1,12 @@
 """A version's model, saved and loaded."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Floats, Ints
@@ -18,22 +17,16 @@ from apfsba.automaton.space import Space
 from apfsba.corpus.context import recall, slots_given
 from apfsba.corpus.dialogue import USER
 from apfsba.corpus.roles import FEED_MANAGER
-from apfsba.storage import checksums, contexts, counts, dialogues, names, schema, versions
+from apfsba.storage import checksums, contexts, counts, dialogues, names, versions
 from apfsba.storage.database import Database
 from apfsba.storage.dialogues import Stored
 from apfsba.storage.errors import damaged, damaged_version
+from apfsba.storage.fits import read_fit, store_fit
 from apfsba.storage.provenance import Provenance, Tally
 from apfsba.storage.versions import Name, Version
 
 FITTED_DIALOGUES = 5_000
 """Whatever is fitted to whole dialogues, and not counted, sees the latest so many that its model has."""
-
-
-def _store_fit(connection: Connection, fitted: dict[str, Any]) -> int:
-    digest, fits = checksums.of(json.dumps(fitted, sort_keys=True)), schema.fits
-    known = connection.scalar(select(fits.c.id).where(fits.c.digest == digest))
-    added = insert(fits).values(digest=digest, content=fitted).returning(fits.c.id)
-    return int(known or connection.execute(added).scalar_one())
 
 
 def save(
@@ -52,7 +45,7 @@ def save(
     task = versions.store_task(connection, model.space.task)
     line = versions.get(connection, parent.id) if parent and kind == "session" else None
     stored, backlog = counts.changes(rows, counts.read(connection, line.id), line.backlog) if line else (rows, 0)
-    fit = _store_fit(connection, model.fitted)
+    fit = store_fit(connection, model.fitted)
     states, edges = model.manager.size()
     version = versions.add(
         connection,
@@ -83,8 +76,7 @@ def checked(connection: Connection, version: Version) -> tuple[Ints, dict[str, A
         raise damaged_version(version.id) from None
     if checksums.of_counts(connection, version.task, version.fit, rows.tobytes()) != version.checksum:
         raise damaged_version(version.id)
-    fitted: Any = connection.scalar(select(schema.fits.c.content).where(schema.fits.c.id == version.fit))
-    return rows, fitted
+    return rows, read_fit(connection, version.fit)
 
 
 def load(database: Database, connection: Connection, version: Version, space: Space | None = None) -> Model:

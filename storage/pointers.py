@@ -23,6 +23,7 @@ class Pointers(NamedTuple):
     losses: int
     manual: bool
     explore: float
+    changes: int
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,8 @@ def record(connection: Connection, pointer: str, source: int | None, target: int
 
 
 def wake(connection: Connection) -> None:
-    """Give an idle daemon a reason to run."""
-    connection.execute(update(pointers).where(pointers.c.stale > 0).values(stale=0))
+    """Give an idle daemon a reason for one session."""
+    connection.execute(update(pointers).values(changes=pointers.c.changes + 1))
 
 
 def log(connection: Connection, last: int) -> list[Move]:

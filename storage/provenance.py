@@ -91,6 +91,7 @@ class Provenance:
     split_given: bool = False  # Whether `init` was given a split.
     labels: int = 0  # Stands for the labels of its line when it was made.
     growth: int = 0  # Likewise for the dialogues that had given way to a longer form.
+    simulated_at: int = 0  # The real training dialogues when its line last simulated.
     outcomes: OutcomeFindings | None = None  # None unless its dialogues have labels of both kinds.
     amends: int | None = None  # If it is an amendment, the measured version whose counts it has.
 
@@ -110,6 +111,7 @@ class Provenance:
             taken=stored["taken"],
             rule=RuleFindings(**rule) if rule else None,
             split_given=stored.get("split_given", False),
+            simulated_at=stored.get("simulated_at", 0),
             labels=stored.get("labels", 0),
             growth=stored.get("growth", 0),
             outcomes=OutcomeFindings(**stored["outcomes"]) if "outcomes" in stored else None,
@@ -120,7 +122,7 @@ class Provenance:
         """As a version of this kind stores it, which is also how `report --json` prints it."""
         stored = as_dict(self)
         del stored["split_given"]
-        for key in ("labels", "growth", "outcomes", "amends"):
+        for key in ("labels", "simulated_at", "growth", "outcomes", "amends"):
             if not stored[key]:
                 del stored[key]
         if self.rule is None:

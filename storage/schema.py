@@ -228,10 +228,11 @@ pointers = Table(
     _link("active", "versions"),
     _required("pinned", Boolean, default=False),  # After a rollback or a hold, active stays where it is.
     _required("generation", default=0),  # Rises with every change that a running session must not write over.
-    _required("stale", default=0),  # Sessions in a row with no gain and no news.
+    _required("stale", default=0),  # Sessions in a row with no gain from simulation.
     _required("losses", default=0),  # Sessions in a row that were not promoted.
     _required("manual", Boolean, server_default="0"),  # Whether only a person promotes.
     _required("explore", Float, server_default="0.15"),  # The most keyed replies that may be explored, as a share.
+    _required("changes", server_default="0"),  # Such as late labels, that no session has seen yet.
 )
 
 trials = Table(

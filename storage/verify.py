@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from sqlalchemy import Connection, func, select
 
-from apfsba.storage import contexts, dialogues, kept_tests, models, names, pointers, schema, trials, versions
-from apfsba.storage.errors import StorageError
+from apfsba.storage import contexts, dialogues, kept_tests, names, pointers, schema, trials
+from apfsba.storage.version_checks import verdicts
 
 # A read-only connection ignores CHECK constraints, even in `integrity_check`.
 _ALTERED_STATES = f"SELECT count(*) FROM states WHERE NOT ({schema.PACKED_STATE})"
@@ -23,15 +23,11 @@ def faults(connection: Connection, advance: Callable[[int, int], None] = lambda 
     if damage:
         return
     yield from _row_faults(connection)
-    numbers = connection.scalars(select(schema.versions.c.id).order_by("id")).all()
-    for done, number in enumerate(numbers, 1):
-        try:
-            version = versions.get(connection, number)
-            models.checked(connection, version)
-            versions.task_source(connection, version.task)
-        except StorageError:
+    total = connection.scalar(select(func.count(schema.versions.c.id))) or 0
+    for done, (number, is_sound) in enumerate(verdicts(connection), 1):
+        if not is_sound:
             yield f"version {number} does not match its checksum"
-        advance(done, len(numbers))
+        advance(done, total)
 
 
 def _row_faults(connection: Connection) -> Iterator[str]:

@@ -147,6 +147,11 @@ def listing(connection: Connection, last: int | None = None) -> list[Listed]:
     ]
 
 
+def times_made(connection: Connection, count: int) -> list[str]:
+    """Of the latest versions, newest first."""
+    return list(connection.scalars(select(versions.c.created).order_by(versions.c.id.desc()).limit(count)))
+
+
 def ancestry(version: int, goes_on: ColumnElement[bool] = versions.c.id != versions.c.root) -> CTE:
     """The ids of a version and its ancestors: by default its line, back to the root."""
     step = select(versions.c.id, versions.c.parent, goes_on.label("goes_on"))

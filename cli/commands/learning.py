@@ -23,7 +23,7 @@ _session = arguments.bundle(
     click.option(
         "--dialogues",
         type=Whole(0, limits.SIMULATED_DIALOGUES),
-        help=f"dialogues to simulate in a session (default: {SIMULATED:,}, or none where labels show it to be useless)",
+        help=f"dialogues to simulate in a session (default: {SIMULATED:,}, or fewer where that would change little)",
     ),
     arguments.seed(),
     click.option(
@@ -62,7 +62,8 @@ def learn(sessions: int, allow_missing: bool, options: SessionOptions) -> None:
 def daemon(every: str, options: SessionOptions) -> None:
     """Run learning sessions on a schedule, until stopped.
 
-    The first runs at once. After five sessions with no gain it idles, until dialogues arrive or head is moved.
+    The first runs at once. After five sessions with no gain it idles, until dialogues arrive or head is moved. It
+    takes a steady trickle of dialogues fifty at a time, or once a day.
     """
     from apfsba.daemon.runner import Daemon
     from apfsba.daemon.schedule import parse_schedule

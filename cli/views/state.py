@@ -12,8 +12,7 @@ from apfsba.storage.versions import Listed
 
 
 def status(result: Status) -> View:
-    idle = result.idle and not result.waiting
-    running = "idle, with nothing new to learn from" if idle else "running"
+    running = "idle, with too little new to learn from" if result.idle else "running"
     held = ", held" if result.pinned else ", until a person promotes" if result.manual else ""
     yield line(f"daemon   {running if result.running else 'not running'}")
     yield line(f"task     {result.task}")

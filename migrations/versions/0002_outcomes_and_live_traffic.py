@@ -120,6 +120,7 @@ def _add_live_traffic() -> None:
     op.create_index("ix_dialogues_policy", "dialogues", covered)
     op.add_column("pointers", sa.Column("manual", sa.Boolean(), nullable=False, server_default="0"))
     op.add_column("pointers", sa.Column("explore", sa.Float(), nullable=False, server_default="0.15"))
+    op.add_column("pointers", sa.Column("changes", sa.Integer(), nullable=False, server_default="0"))
     op.create_table(
         "sightings",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -22,9 +22,9 @@ def test_an_outcome_changes_live_figures_and_wakes_the_daemon(cli):
         service.outcome(conversation.id, True)
     conversation.submit()
     for success in (True, False):
-        sql("apfsba.db", "UPDATE pointers SET stale = 9")
+        sql("apfsba.db", "UPDATE pointers SET changes = 0")
         assert [service.outcome(conversation.id, success) for _ in range(2)] == [True, False]
-        assert (cli.json("report")["live"]["tc"], column("apfsba.db", "SELECT stale FROM pointers")) == (success, [0])
+        assert (cli.json("report")["live"]["tc"], column("apfsba.db", "SELECT changes FROM pointers")) == (success, [1])
     assert not conversation.submit()
     with pytest.raises(InputError, match="not true or false"):
         service.outcome(conversation.id, "failure")
