@@ -14,7 +14,7 @@ from apfsba.policies.names import AUTOMATON
 from apfsba.progress import Progress, counter
 from apfsba.simulation.learning import learn
 
-_TOP_UP = 10_000
+_TOP_UP = 2_000
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def test_a_little_news_is_not_simulated_again_and_stores_only_what_changed(cli):
 
     assert session("b") == (SIMULATED, 6)
     assert session("c") == (0, 1)
-    assert session("d", "e") == (10_000, 6)
+    assert session("d", "e") == (2_000, 6)
     assert session() == (SIMULATED, 6)
 
 
