@@ -14,7 +14,7 @@ from apfsba.simulation.users import Users
 
 _GROWTH = 0.25
 _LEAST_BATCH = 100
-_STRAY_TURNS = 200_000
+_STRAY_TURNS = 100_000
 
 
 class Learned(NamedTuple):
