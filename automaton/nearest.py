@@ -71,11 +71,19 @@ class _Term:
 
 
 class _AttributeTerm(_Term):
-    """Where few candidates share a set, measuring to each is quicker than spreading the sets' distances over them."""
+    """Where few candidates share a set, measuring to each is quicker than spreading the sets' distances over them.
+
+    Where hardly any do, a query's set seldom comes again, and keeping its row would only crowd the processor's cache.
+    """
 
     @cached_property
     def _measure_all(self) -> Measure:
         return self._measure_to(self._ids)
+
+    def to_all(self, asked: Ints) -> NDArray[Any]:
+        if len(self._ids) >= 2 * len(self.values):
+            return super().to_all(asked)
+        return self._measure_all(asked).astype(self._rows.data.dtype, copy=False)
 
     def _new_rows(self, asked: Ints) -> NDArray[Any]:
         if len(self._ids) > _SHARING * len(self.values):
