@@ -109,7 +109,7 @@ def _differing(space: Space, weight: float, dtype: DTypeLike, sets: Ints) -> Mea
         places = np.arange(len(owner)) - owner.searchsorted(owner)
         held = np.full((places.max(initial=0) + 1, len(asked)), padding)  # (place, query) Each query's attributes.
         held[places, owner] = attributes
-        counts = changes.take(held[0], axis=0)
+        counts: NDArray[Any] = changes.take(held[0], axis=0)
         counts += sizes
         for attribute in held[1:]:
             counts += changes.take(attribute, axis=0)
