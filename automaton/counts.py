@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
@@ -58,12 +59,24 @@ class Automaton:
 
     def at(self, states: Ints, symbols: Ints) -> tuple[Ints, Ints]:
         """The real and the simulated counts of any edges, met or not."""
-        edges = self.space.find_edges(states, symbols)
+        asked = self.has_edges(states).nonzero()[0]
+        edges = self.space.find_edges(states[asked], symbols[asked])
         counted = (edges >= 0) & (edges < len(self.real))
-        real, simulated = np.zeros((2, len(edges)), np.int64)
-        real[counted] = self.real[edges[counted]]
-        simulated[counted] = self.simulated[edges[counted]]
+        real, simulated = np.zeros((2, len(states)), np.int64)
+        real[asked[counted]] = self.real[edges[counted]]
+        simulated[asked[counted]] = self.simulated[edges[counted]]
         return real, simulated
+
+    def has_edges(self, states: Ints) -> Flags:
+        """Whether any edge that leaves each state is counted."""
+        return self._has_edges.take(states, mode="clip")
+
+    @cached_property
+    def _has_edges(self) -> Flags:
+        """(state + 1,) The last stands for the states that are met later."""
+        found = np.zeros(len(self.space.states) + 1, np.bool_)
+        found[self.space.ends(self.edges())[0]] = True
+        return found
 
     def size(self) -> tuple[int, int]:
         """The number of states and of edges."""

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from apfsba import limits
-from apfsba.automaton.arrays import Ints
 from apfsba.automaton.model import Model
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import BATCH, Simulator
@@ -67,14 +66,7 @@ def learn_within_budget(
             model = model.with_simulated(edges[passed], edges[~passed])
             merged += int(simulated.passed.sum())
             if stray_turns is not None:
-                strayed += _stray_turns(model, edges)
+                strayed += int(np.count_nonzero(~model.manager.has_edges(model.space.ends(edges)[0])))
         done += size
         advance(size)
     return Learned(model, done, merged)
-
-
-def _stray_turns(model: Model, edges: Ints) -> int:
-    space = model.space
-    kept = np.zeros(len(space.states), np.bool_)
-    kept[space.ends(model.manager.edges())[0]] = True
-    return int(np.count_nonzero(~kept[space.ends(edges)[0]]))
