@@ -84,7 +84,7 @@ class Options(NamedTuple):
         return self.where(tied[run_starts(self.owner[tied])])
 
     def certainly(self) -> "Options":
-        return self._replace(value=np.ones(len(self.value)))
+        return Options(self.owner, self.symbol, np.ones(len(self.value)))
 
     def normalised(self) -> "Options":
         return self._replace(value=self.value / np.bincount(self.owner, self.value)[self.owner])
@@ -110,12 +110,17 @@ def run_starts(values: Ints) -> Ints:
 
 def distinct(values: Ints) -> Ints:
     """The sorted distinct values; several times quicker than `np.unique` on integers."""
+    if len(values) < 2:
+        return values.copy()
     ordered = np.sort(values)
     return ordered[run_starts(ordered)]
 
 
 def spans(bounds: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """For rows that occupy `bounds[row]:bounds[row + 1]` of a flat array: each entry's owner and its position."""
+    if len(rows) == 1:
+        positions = np.arange(bounds[rows[0]], bounds[rows[0] + 1])
+        return np.zeros(len(positions), np.int64), positions
     first = bounds[rows]
     widths = bounds[rows + 1] - first
     owner = np.arange(len(rows)).repeat(widths)

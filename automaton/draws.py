@@ -11,6 +11,8 @@ POINTS = 1 << POINT_BITS
 _POINT_MASK = POINTS - 1
 _GUIDE_BITS = 4  # A row has sixteen guide cells.
 _CELL_BITS = POINT_BITS - _GUIDE_BITS
+_STEPS = (32, 16, 8, 4, 2, 1)
+_MANY = 500  # Points, from which a search of the whole line is the slower.
 
 
 class Draws:
@@ -47,7 +49,19 @@ class Draws:
         entries: Ints = self._guide.data.take(line >> _CELL_BITS).astype(np.int64)
         # Most points fall on the entry in which their cell begins. Only the others need a search.
         beyond = (self._stops.data.take(entries) <= line).nonzero()[0]
-        entries[beyond] = self._stops.used.searchsorted(line[beyond], "right")
+        entries[beyond] = self._search(line.take(beyond), entries.take(beyond))
+        return entries
+
+    def _search(self, line: Ints, before: Ints) -> Ints:
+        """The entries of points that lie beyond the entries `before`. Most are near, where the search looks first."""
+        stops = self._stops.used
+        if len(line) < _MANY:
+            return stops.searchsorted(line, "right")
+        for step in _STEPS:
+            before += step * (stops.take(before + step, mode="clip") <= line)
+        entries = before + 1
+        far = (stops.take(entries) <= line).nonzero()[0]
+        entries[far] = stops.searchsorted(line[far], "right")
         return entries
 
     def rescaled(self, entries: Ints, points: Ints) -> Ints:

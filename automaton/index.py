@@ -40,6 +40,8 @@ class Index:
     def add(self, keys: Ints) -> Ints:
         """Each key's id, made if need be. The new keys are then the last of `self.keys`."""
         ids = self.find(keys)
+        if len(keys) == 1:
+            return ids if ids[0] >= 0 else self._add_one(keys.item())
         missing = (ids < 0).nonzero()[0]
         if missing.size:
             wanted = keys[missing]
@@ -54,16 +56,25 @@ class Index:
                 self._place(known)
         return ids
 
+    def _add_one(self, key: int) -> Ints:
+        known = len(self)
+        self._slots[self._slot(key)] = known
+        self.keys.reserve(known + 2)
+        self.keys.extend([key])
+        if 3 * len(self) > len(self._slots):
+            self._rebuild()
+        return np.array([known])
+
     def _find_few(self, keys: list[int]) -> Ints:
-        slots, known = self._slots.data, self.keys.data.data
-        mix, shift = int(_MIX), int(self._shift)
-        ids = []
-        for key in keys:
-            slot = (key * mix & _WORD) >> shift
-            while (found := slots[slot]) >= 0 and known[found] != key:
-                slot = (slot + 1) % len(slots)
-            ids.append(found)
-        return np.array(ids, np.int64)
+        return np.array([self._slots.item(self._slot(key)) for key in keys], np.int64)
+
+    def _slot(self, key: int) -> int:
+        """The slot that holds a key, or the free one where it belongs."""
+        slots = self._slots
+        slot = (key * int(_MIX) & _WORD) >> int(self._shift)
+        while (found := slots.item(slot)) >= 0 and self.keys.data.item(found) != key:
+            slot = (slot + 1) % len(slots)
+        return slot
 
     def _home(self, keys: Ints) -> Ints:
         mixed = keys.view(np.uint64) * _MIX

@@ -176,3 +176,19 @@ def test_an_alphabet_does_not_hold_on_to_huge_turns():
     tracemalloc.stop()
     assert len(ids) == 1
     assert held < 35_000_000
+
+
+def test_many_points_fall_on_the_entries_that_each_would_alone():
+    random = np.random.default_rng(0)
+    owners = np.arange(3).repeat([3_000, 1, 200])
+    draws = Draws()
+    draws.add(Options(owners, np.arange(len(owners)), random.random(len(owners)) ** 4).normalised())
+    rows, points = random.integers(3, size=2_000), random.integers(POINTS, size=2_000)
+    rows[-1], points[-1] = 2, POINTS - 1
+    alone = [draws.draw(rows[i : i + 1], points[i : i + 1])[0] for i in range(len(rows))]
+    assert draws.draw(rows, points).tolist() == alone
+
+
+def test_keys_that_arrive_one_at_a_time_are_found_together():
+    keys, index = np.random.default_rng(0).permutation(1 << 20)[:3_000], Index()
+    assert [index.add(key[None])[0] for key in keys] == index.add(keys).tolist() == list(range(len(keys)))
