@@ -6,20 +6,21 @@ such as `affirm` after `confirm(food)`. Cues that differ only in their slot are 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Column, Ints, distinct
+from apfsba.automaton.arrays import Column, Derived, Ints, distinct
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.signal_facts import OWN_SLOT, SignalFacts
 from apfsba.automaton.space import SYMBOL_BITS, Space
 from apfsba.automaton.tree import Facts
-from apfsba.corpus.acts import Act, Symbol, split_act
+from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import USER
+from apfsba.corpus.memo import memoised
 
 NEVER, ALWAYS = 0, 1
 """The columns of the facts that are always 0 and always 1."""
@@ -46,17 +47,22 @@ class Cue(NamedTuple):
         return f"the {self.source} said {self.act.replace(OWN_SLOT, slot)}"
 
 
-def _cue(source: str, act: Act) -> Cue:
-    return Cue(source, str(act._replace(slot=act.slot and OWN_SLOT)), act.slot)
+@memoised
+def _parsed(text: str) -> tuple[str, str]:
+    """An act with `OWN_SLOT` in its slot's place, and that slot."""
+    act = split_act(text)
+    return str(act._replace(slot=act.slot and OWN_SLOT)), act.slot
 
 
 def _cues(system: Symbol, user: Symbol, prompted: set[str]) -> Iterator[Cue]:
     """The cues of one exchange. `prompted` holds every slot that the system ever speaks of."""
-    said, heard = ([split_act(act) for act in symbol or [_SILENCE]] for symbol in (system, user))
-    yield from (_cue("user", act) for act in heard)
-    yield from (_cue("system", act) for act in said)
-    for slot in {act.slot for act in said if act.slot}:
-        yield from (Cue("answer", str(act), slot) for act in heard if act.slot not in prompted)
+    user = user or (_SILENCE,)
+    said = list(map(_parsed, system or (_SILENCE,)))
+    yield from (Cue("user", *_parsed(act)) for act in user)
+    yield from (Cue("system", *act) for act in said)
+    answers = [act for act in user if _parsed(act)[1] not in prompted]
+    for slot in {slot for _, slot in said if slot}:
+        yield from (Cue("answer", act, slot) for act in answers)
 
 
 def _exchanges(space: Space, user_edges: Ints) -> Ints:
@@ -98,7 +104,6 @@ class History:
         self._places = {cue: place for place, cue in enumerate(cues)}
         self._prompted = {cue.slot for cue in cues if cue.source == "system"} - {""}
         self._exchanges: dict[int, int] = {}
-        self._held = Column(np.uint8, width=len(cues))  # (exchange, cue) Whether the exchange holds the cue.
         self._exchange_of = Column(fill=-1)  # (edge,)
 
         self.slots = sorted({cue.slot for cue in cues} - {""})
@@ -108,15 +113,16 @@ class History:
             if cue.slot:
                 groups.setdefault(cue._replace(slot=OWN_SLOT), []).append(place)
         self._kinds = _membership(list(groups.values()), len(cues))
+        # (exchange, cue + kind) Whether the exchange holds each cue, and how many of each kind. Row 0 is no exchange.
+        self._held = Column(np.uint8, width=len(cues) + len(groups))
+        self._held.extend(np.zeros((1, len(cues) + len(groups))))
         families = _families(space.task.attributes, self.slots)
-        self._families = _membership(list(families.values()), len(space.task.attributes))
+        masks = [sum(1 << place for place in family) for family in families.values()]
+        self._set_like = Derived(space.attribute_sets, partial(_set_among, masks), np.uint8, len(masks))
         by_user = [[self._places[cue] for cue in cues if cue[::2] == ("user", slot)] for slot in self.slots]
-        self._by_user = _membership(by_user, len(cues))
         spoken = [place for cue, place in self._places.items() if cue.source == "user" and cue.act != _SILENCE]
-        self._spoken = _membership([spoken], len(cues))
+        self._by_user = _membership([*by_user, spoken], len(cues))  # Each slot's cues, then all that are spoken.
 
-        ends = accumulate([ALWAYS + 1, len(cues), len(cues), len(cues), len(space.task.attributes)])
-        self._measured = [slice(*pair) for pair in pairwise(ends)]
         tenses = ("just now", "in the exchange before", "so far")
         self.names = [
             "never",
@@ -165,51 +171,65 @@ class History:
     def facts(self, states: Ints, past: Ints, contexts: Sequence[Context] | None = None) -> Facts:
         """(state, fact) At system states, given the (state, turn) edges that led to them."""
         exchanges = self._exchange_ids(past[:, 1::2][:, -_WINDOW:].T)  # (exchange, state)
-        held = self._held.data
-        facts = np.zeros((len(states), len(self.names)), np.uint8)
+        held, cues = self._held.data, len(self._places)
+        now, before = (
+            held.take(exchanges[-back], axis=0) if back <= len(exchanges) else held[:1].repeat(len(states), axis=0)
+            for back in (1, 2)
+        )
+        step = max(1, _CELLS // max(now.size, 1))
+        totals = np.add.reduce(held.take(exchanges[:step], axis=0), dtype=np.uint8)
+        for first in range(step, len(exchanges), step):
+            totals += np.add.reduce(held.take(exchanges[first : first + step], axis=0), dtype=np.uint8)
+        times = totals[:, :cues]
+        amounts = times.astype(np.float32)
+        spoken = np.minimum(amounts @ self._by_user, _WINDOW)
+        attributes = self._space.attributes(states)
+        blocks = [
+            np.zeros((len(states), ALWAYS + 1), np.uint8),
+            now[:, :cues],
+            before[:, :cues],
+            times,
+            self._space.attribute_flags[attributes],
+            now[:, cues:],
+            before[:, cues:],
+            np.minimum(np.minimum(amounts, 1, out=amounts) @ self._kinds, _WINDOW),
+            self._set_like[attributes],
+            spoken[:, :-1],
+            np.minimum(np.add.reduce(spoken[:, :-1] > 0, axis=1, keepdims=True), _WINDOW),
+            spoken[:, -1:],
+            np.zeros((len(states), len(self.signals.names) + 1), np.uint8),
+        ]
+        facts: Facts = np.concatenate(blocks, axis=1, dtype=np.uint8, casting="unsafe")
         facts[:, ALWAYS] = 1
         facts[:, -1] = len(exchanges)
-        now, before, times, attributes = (facts[:, part] for part in self._measured)
-        if len(exchanges) > 0:
-            now[:] = held.take(exchanges[-1], axis=0)
-        if len(exchanges) > 1:
-            before[:] = held.take(exchanges[-2], axis=0)
-        step = max(1, _CELLS // max(times.size, 1))
-        for first in range(0, len(exchanges), step):
-            times += np.add.reduce(held.take(exchanges[first : first + step], axis=0), dtype=np.uint8)
-        attributes[:] = self._space.attribute_flags[self._space.attributes(states)]
-        spoken_of = times @ self._by_user
-        sums = [
-            now @ self._kinds,
-            before @ self._kinds,
-            (times > 0) @ self._kinds,
-            attributes @ self._families,
-            spoken_of,
-            np.add.reduce(spoken_of > 0, axis=1, keepdims=True),
-            times @ self._spoken,
-        ]
-        first_signal = -1 - len(self.signals.names)
-        facts[:, self._measured[-1].stop : first_signal] = np.minimum(np.concatenate(sums, axis=1), _WINDOW)
         if contexts is not None and self.signals.names:
-            facts[:, first_signal:-1] = self.signals.facts(contexts)
+            facts[:, -1 - len(self.signals.names) : -1] = self.signals.facts(contexts)
         return facts
 
     def _exchange_ids(self, edges: Ints) -> Ints:
         ids: Ints = self._exchange_of.reserve(len(self._space.edges)).take(edges)
         if np.count_nonzero(ids < 0):
             new = distinct(edges[ids < 0])
-            self._exchange_of.data[new] = list(map(self._exchange_id, _exchanges(self._space, new).tolist()))
+            exchanges = _exchanges(self._space, new).tolist()
+            self._hold([exchange for exchange in dict.fromkeys(exchanges) if exchange not in self._exchanges])
+            self._exchange_of.data[new] = list(map(self._exchanges.__getitem__, exchanges))
             ids = self._exchange_of.data.take(edges)
         return ids
 
-    def _exchange_id(self, exchange: int) -> int:
-        if exchange not in self._exchanges:
-            held = np.zeros((1, len(self._places)), np.uint8)
-            cues = _cues(*_symbols(self._space, exchange), self._prompted)
-            held[0, [self._places[cue] for cue in cues if cue in self._places]] = 1
-            self._exchanges[exchange] = self._held.size
-            self._held.extend(held)
-        return self._exchanges[exchange]
+    def _hold(self, exchanges: list[int]) -> None:
+        if not exchanges:
+            return
+        held = np.zeros((len(exchanges), len(self._places)), np.float32)
+        for number, exchange in enumerate(exchanges):
+            for cue in _cues(*_symbols(self._space, exchange), self._prompted):
+                if cue in self._places:
+                    held[number, self._places[cue]] = 1
+            self._exchanges[exchange] = self._held.size + number
+        self._held.extend(np.concatenate([held, np.minimum(held @ self._kinds, _WINDOW)], axis=1))
+
+
+def _set_among(masks: list[int], attributes: int) -> list[int]:
+    return [min((attributes & mask).bit_count(), _WINDOW) for mask in masks]
 
 
 def _membership(groups: list[list[int]], members: int) -> np.ndarray[tuple[int, int], np.dtype[np.float32]]:

@@ -14,11 +14,13 @@ from itertools import product
 from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Flags, Floats, Ints, run_starts
 from apfsba.automaton.changes import Change, changes
 from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.forest import Forest
 from apfsba.automaton.history import ALWAYS, NEVER, Cue, History, common_cues
 from apfsba.automaton.signal_facts import OWN_SLOT, Scales, SignalFacts, fit_scales
 from apfsba.automaton.space import Space
@@ -271,6 +273,10 @@ class _CountedTree:
         ]
 
 
+Leaves = NDArray[np.int16]
+"""(history, 1 + act) The leaf of the form tree, then that of the slot tree for each act, or -1 if no reply needs it."""
+
+
 class SlotCounts(NamedTuple):
     """A leaf of the slot tree, as it applies to one act."""
 
@@ -295,15 +301,17 @@ class LearnedStates:
         self._replies = replies = _Replies(space, self.history, self.symbols)
         self._forms = _CountedTree(trees["forms"], len(spelled))
         self._slots = _CountedTree(trees["slots"], 2)
-        self._form_columns = np.array([[self.history.columns[name] for name in self._forms.names]])  # (1, node)
-        self._slot_columns = replies.columns(self._slots.names)  # (act, node)
+        form_columns = np.array([[self.history.columns[name] for name in self._forms.names]])
+        self._form_forest = Forest(self._forms.tree, form_columns)
+        self._slot_forest = Forest(self._slots.tree, replies.columns(self._slots.names))
         self._of_form = np.eye(len(replies.may_hold))[replies.form]  # (reply, form)
         forms = self._forms.tree.smoothed(self._forms.counts @ self._of_form, stored["backoff"])
         forms[forms < _NEGLIGIBLE * forms.max(axis=1, keepdims=True)] = 0
         self._form_probabilities = forms  # (node, form)
         self._needed = (forms > 0).astype(np.float32) @ replies.may_hold > 0  # (node, act)
         slots = self._slots.tree.smoothed(self._slots.counts, stored["backoff"])
-        self._log_odds = np.log(np.clip(slots[:, 1] / np.maximum(slots[:, 0], 1e-9), 1e-4, 1e4))  # (node,)
+        log_odds = np.log(np.clip(slots[:, 1] / np.maximum(slots[:, 0], 1e-9), 1e-4, 1e4))
+        self._log_odds = np.append(log_odds, 0)  # (node + 1,) The last is for an act that is not needed.
         self.turns = self._forms.counts.sum(axis=1)  # (node,) The real turns at each learned state.
 
     @cached_property
@@ -322,23 +330,25 @@ class LearnedStates:
     def locate(self, facts: Facts) -> Ints:
         """Each history's learned state: its leaf of the form tree."""
         rows = np.arange(len(facts))
-        return self._forms.tree.leaves(facts, rows, self._form_columns, 0 * rows)
+        return self._form_forest.leaves(facts, rows, 0 * rows)
 
-    def probabilities(self, facts: Facts, leaves: Ints) -> Floats:
+    def leaves(self, facts: Facts) -> Leaves:
+        """Every leaf that each history's probabilities depend on."""
+        found = np.full((len(facts), 1 + len(self._replies.acts)), -1, np.int16)
+        found[:, 0] = located = self.locate(facts)
+        rows, acts = self._needed.take(located, axis=0).nonzero()
+        found[:, 1:][rows, acts] = self._slot_forest.leaves(facts, rows, acts)
+        return found
+
+    def probabilities(self, leaves: Leaves) -> Floats:
         """(history, reply) How likely the logged system was to say each of `symbols`."""
-        rows, acts = self._needed[leaves].nonzero()
-        log_odds = np.zeros((len(facts), len(self._replies.acts)))
-        log_odds[rows, acts] = self._log_odds[self._slot_leaves(facts, rows, acts)]
-        odds = np.exp(np.maximum(np.minimum(log_odds @ self._replies.holds.T, 500), -500))
-        share = self._form_probabilities[leaves] / (odds @ self._of_form)
-        probabilities: Floats = odds * share.take(self._replies.form, axis=1)
-        return probabilities
-
-    def leaves_of(self, facts: Facts) -> tuple[int, ...]:
-        """For one history, every leaf that its probabilities depend on."""
-        (leaf,) = self.locate(facts).tolist()
-        acts = self._needed[leaf].nonzero()[0]
-        return leaf, *self._slot_leaves(facts, np.zeros_like(acts), acts).tolist()
+        odds: Floats = self._log_odds.take(leaves[:, 1:]) @ self._replies.holds.T
+        np.minimum(odds, 500, out=odds)
+        np.maximum(odds, -500, out=odds)
+        np.exp(odds, out=odds)
+        share = self._form_probabilities.take(leaves[:, 0], axis=0) / (odds @ self._of_form)
+        odds *= share.take(self._replies.form, axis=1)
+        return odds
 
     @property
     def reply_counts(self) -> Ints:
@@ -375,13 +385,10 @@ class LearnedStates:
         """Why a reply names its slots, after one history."""
         acts = self._replies.holds[self.symbols == symbol].nonzero()[1]
         found = []
-        for act, leaf in zip(acts.tolist(), self._slot_leaves(facts, 0 * acts, acts).tolist(), strict=True):
+        for act, leaf in zip(acts.tolist(), self._slot_forest.leaves(facts, 0 * acts, acts).tolist(), strict=True):
             slot = self._replies.acts[act].slot
             conditions = [one.replace(OWN_SLOT, slot) for one in self._slots.conditions(self.history, leaf)]
             counts = self._slots.counts[leaf]
             name = str(self._replies.acts[act])
             found.append(SlotCounts(name, conditions, int(counts[1]), int(counts.sum()), leaf in self._changed_slots))
         return found
-
-    def _slot_leaves(self, facts: Facts, rows: Ints, acts: Ints) -> Ints:
-        return self._slots.tree.leaves(facts, rows, self._slot_columns, acts)

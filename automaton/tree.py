@@ -32,30 +32,6 @@ class Tree:
     thresholds: Ints  # (node,)
     children: Ints  # (node,) Where "no" leads. "Yes" leads to the node after that.
 
-    def leaves(self, facts: Facts, rows: Ints, columns: Ints, kinds: Ints) -> Ints:
-        """The leaf of each example, which is one of these `rows` of the facts.
-
-        `columns` is (kind, node): for each kind of example, the column of the fact that each node asks about.
-        """
-        if len(facts) == 1:
-            # A live decision would spend its time on NumPy's overheads, so every question is answered at once.
-            following = self.children + (facts[0].take(columns[kinds]) >= self.thresholds)
-            return np.array([_walk(one.data) for one in following], np.int64)
-        flat, by_kind = facts.ravel(), columns.ravel()
-        leaves = np.zeros(len(rows), np.int64)
-        going = np.arange(len(rows) if len(self.facts) > 1 else 0)
-        nodes = leaves[going]
-        while going.size:
-            asked = by_kind.take(kinds.take(going) * len(self.facts) + nodes)
-            answers = flat.take(rows.take(going) * facts.shape[1] + asked) >= self.thresholds.take(nodes)
-            nodes = self.children.take(nodes) + answers
-            inner = self.facts.take(nodes) != LEAF
-            if not inner.all():
-                leaves[going] = nodes
-                going = going[inner]
-                nodes = nodes[inner]
-        return leaves
-
     def parents(self) -> Ints:
         """(node,) The root is its own."""
         inner = np.flatnonzero(self.facts != LEAF)
@@ -84,14 +60,6 @@ class Tree:
         for node, parent in enumerate(parents):
             probabilities[node] = (totals[node] + backoff * probabilities[parent]) / (totals[node].sum() + backoff)
         return probabilities
-
-
-def _walk(following: Sequence[int]) -> int:
-    """The leaf, given the node that follows each. What follows a leaf does not come after it."""
-    node = 0
-    while following[node] > node:
-        node = following[node]
-    return node
 
 
 class _Node(NamedTuple):

@@ -85,8 +85,9 @@ class Support:
         if settles:
             self._settle(later)
         self._state_rows.data[START] = self._add_row(self._at(np.array([START])))
-        self._unheard_attributes, self._unheard_row = self._before_speech()
-        early = np.isin(space.attributes(later.owner), self._unheard_attributes)
+        unheard, self._unheard_row = self._before_speech()
+        self._is_unheard = np.isin(np.arange(len(space.attribute_sets) + 1), unheard)  # (attribute set,)
+        early = self._is_unheard[space.attributes(later.owner)]
         self._early = set(later.symbol[early].tolist())
 
     @staticmethod
@@ -121,12 +122,10 @@ class Support:
         if np.count_nonzero(rows < 0):
             new = distinct(states[rows < 0])
             parts = self._space.parts(new)
-            nothing_heard = np.isin(parts.attributes, self._unheard_attributes)
-            keys, places = np.unique(2 * parts.user + nothing_heard, return_inverse=True)
-            by_turn = np.array([self._turn_row(key // 2, bool(key % 2)) for key in keys.tolist()])[places]
-            if (unknown := by_turn < 0).any():
-                by_turn[unknown] = list(map(self._prompt_row, parts.system[unknown].tolist()))
-            self._state_rows.data[new] = by_turn
+            nothing_heard = self._is_unheard.take(parts.attributes, mode="clip")
+            found = list(map(self._turn_row, parts.user.tolist(), nothing_heard.tolist()))
+            prompts = zip(found, parts.system.tolist(), strict=True)
+            self._state_rows.data[new] = [self._prompt_row(prompt) if row < 0 else row for row, prompt in prompts]
             rows = self._state_rows.data.take(states)
         return rows
 
@@ -174,9 +173,9 @@ class Support:
     def _turn_row(self, heard: int, nothing_heard: bool) -> int:
         """-1 for a turn with no reply. `nothing_heard` is for a state whose attributes silence also reaches."""
         key = heard, nothing_heard
-        if nothing_heard and not _spoken(self._space.alphabet.acts(heard)):
-            return self._unheard_row
         if key not in self._turn_rows:
+            if nothing_heard and not _spoken(self._space.alphabet.acts(heard)):
+                return self._unheard_row
             replies = self._after(heard)
             if nothing_heard:
                 replies = Counter({reply: n for reply, n in replies.items() if not self._premature(reply)})

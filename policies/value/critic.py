@@ -105,10 +105,20 @@ class Critic:
         self.trees = Trees([RegressionTree(*tree) for tree in stored["trees"]], stored["base"])
         self.usual = np.array(stored["usual"], np.uint8)
         self.training_choices: Ints | None = None  # (training turn,) Known only where it was just fitted.
+        self._latest: Situations | None = None
+        self._fitted = np.empty(len(model.learned.symbols) + 1)  # (reply + 1,) The trees' values there, or NaN.
 
     def values(self, situations: Situations, owners: Ints, replies: Ints) -> Floats:
         """(reply,) Each situation's best reply must be among them."""
-        return narrowed(owners, self.trees(self.describer.rows(situations, owners, replies)))
+        if len(situations.leaves) != 1:
+            return narrowed(owners, self.trees(self.describer.rows(situations, owners, replies)))
+        if situations is not self._latest:  # Exploration asks again about the situation that was just decided.
+            self._latest = situations
+            self._fitted[:] = np.nan
+        new = replies[np.isnan(self._fitted[replies])]
+        if new.size:
+            self._fitted[new] = self.trees(self.describer.rows(situations, owners[: len(new)], new))
+        return narrowed(owners, self._fitted[replies])
 
     def gaps(self, rows: Facts, rivals: Facts) -> Floats:
         """(row,) How much more each is worth than its rival."""

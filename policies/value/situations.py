@@ -12,6 +12,7 @@ from apfsba.automaton.tree import Facts
 from apfsba.corpus.acts import split_act
 from apfsba.corpus.context import Context
 from apfsba.policies.allowed import AllowedSymbols
+from apfsba.policies.latest import Latest
 
 REPEATS = "times in a row that this reply was just said"
 ANY_REPEATS = "times in a row that the latest reply was said"
@@ -51,6 +52,7 @@ class Describer:
         """`names` are some of `feature_names`, in its order and with all of `REPETITION`."""
         self.learned = learned
         self.names = names
+        self.situations = Latest(self._situations)
         self._space = space
         self._allowed = AllowedSymbols(space, learned.symbols)
         self._places = np.full(len(space.alphabet) + 1, -1)
@@ -71,10 +73,10 @@ class Describer:
         """Each symbol's reply, or -1 if no successful dialogue had it."""
         return self._places.take(symbols, mode="clip")
 
-    def situations(self, states: Ints, past: Ints, contexts: Sequence[Context] | None) -> Situations:
+    def _situations(self, states: Ints, past: Ints, contexts: Sequence[Context] | None) -> Situations:
         facts = self.learned.history.facts(states, past, contexts)
-        leaves = self.learned.locate(facts)
-        prior = self.learned.probabilities(facts, leaves) + _LEAST_PRIOR
+        leaves = self.learned.leaves(facts)
+        prior = self.learned.probabilities(leaves) + _LEAST_PRIOR
         if contexts is None:
             listed, blind = np.zeros(len(states), np.bool_), np.ones(len(states), np.bool_)
         else:
@@ -86,7 +88,7 @@ class Describer:
         latest = self.replies(said[:, 0]) if said.size else np.full(len(states), -1)
         repeats = (said[:, :_RUN] == said[:, :1]).cumprod(axis=1).sum(axis=1)
         all_repeats = np.minimum((said[:, 1:] == said[:, :-1]).sum(axis=1), 2 * _RUN)
-        return Situations(facts, leaves, prior, listed, blind, latest, repeats, all_repeats)
+        return Situations(facts, leaves[:, 0].astype(np.int64), prior, listed, blind, latest, repeats, all_repeats)
 
     def rows(self, situations: Situations, owners: Ints, replies: Ints) -> Facts:
         """(reply, feature) `owners` gives each reply's situation."""

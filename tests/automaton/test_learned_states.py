@@ -9,10 +9,12 @@ import pytest
 from toys import ORDERING, dialogues_of, model_of, said, turns, write
 
 from apfsba.api import Service
+from apfsba.automaton.forest import Forest
+from apfsba.automaton.history import ALWAYS, NEVER
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import PAPER_POLICIES, Settings
 from apfsba.automaton.signal_facts import SignalFacts, fit_scales
-from apfsba.automaton.tree import Growth, grow
+from apfsba.automaton.tree import LEAF, Growth, grow
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.daemon.options import SessionOptions
@@ -31,8 +33,30 @@ def test_a_tree_finds_the_facts_that_matter_and_ignores_noise():
     assert tree.path(int(leaves[labels == 2][0])) == [(3, 2, True), (11, 1, True)]
     assert len(set(leaves)) == 3
     rows = np.arange(len(facts))
-    assert (tree.leaves(facts, rows, tree.facts[None], 0 * rows) == leaves).all()
-    assert [tree.leaves(row[None], rows[:1], tree.facts[None], rows[:1])[0] for row in facts[:50]] == [*leaves[:50]]
+    forest, facts = Forest(tree, tree.facts[None] + 2), with_constants(facts)
+    assert (forest.leaves(facts, rows, 0 * rows) == leaves).all()
+    assert [forest.leaves(row[None], rows[:1], rows[:1])[0] for row in facts[:50]] == [*leaves[:50]]
+
+
+def with_constants(facts):
+    return np.insert(facts, [0, 0], [NEVER, ALWAYS], axis=1)
+
+
+def test_each_kind_of_example_reaches_the_leaf_whose_conditions_it_meets():
+    random = np.random.default_rng(0)
+    facts = random.integers(4, size=(400, 6)).astype(np.uint8)
+    tree, _ = grow(facts, [(1, 2, 3)] * 6, random.integers(3, size=400), Growth(0.01, 0))
+    facts = with_constants(facts)
+    columns = random.integers(facts.shape[1], size=(50, len(tree.facts)))
+    columns[0] = ALWAYS
+    rows, kinds = np.indices((len(facts), len(columns))).reshape(2, -1)
+    forest = Forest(tree, columns)
+    leaves = forest.leaves(facts, rows, kinds)
+    for row, kind, leaf in list(zip(rows, kinds, leaves, strict=True))[::7]:
+        node = 0
+        while tree.facts[node] != LEAF:
+            node = tree.children[node] + (facts[row, columns[kind, node]] >= tree.thresholds[node])
+        assert [leaf] == [node] == forest.walk(facts[row].tobytes(), [kind])
 
 
 def test_every_story_is_reproduced_though_only_its_beginning_tells_it_apart():
