@@ -43,10 +43,10 @@ class Ledgers:
             self._known.append(ledger)
         return self._numbers[ledger]
 
-    def along(self, past: Ints) -> Ints:
-        """(state,) The number of each dialogue's ledger, given its (state, turn) edges."""
+    def along(self, past: Ints, start: Ints | None = None) -> Ints:
+        """(state,) The number of each dialogue's ledger, given its (state, turn) edges since the ledger `start`."""
         said = self._stand_in[self._space.ends(past)[1]]
-        numbers = np.zeros(len(past), np.int64)
+        numbers = np.zeros(len(past), np.int64) if start is None else start
         for exchange in ((said[:, SYSTEM::2] << SYMBOL_BITS) | said[:, USER::2]).T:
             steps = self._steps.add((numbers << (2 * SYMBOL_BITS)) | exchange)
             if self._following.size < len(self._steps):
@@ -56,14 +56,14 @@ class Ledgers:
 
     def permit(self, numbers: Ints, options: Options, contexts: Sequence[Context] | None) -> Flags:
         permitted: Flags = ~self.concerned[options.symbol]
-        doubted = np.flatnonzero(~permitted)
+        doubted = (~permitted).nonzero()[0]
         if not doubted.size:
             return permitted
         asked = self._questions.add((numbers[options.owner[doubted]] << SYMBOL_BITS) | options.symbol[doubted])
-        new = self._questions.keys.used[self._answers.size :].tolist()
-        self._answers.extend([self._permits(self._known[key >> SYMBOL_BITS], key & _MASK) for key in new])
+        if new := self._questions.keys.used[self._answers.size :].tolist():
+            self._answers.extend([self._permits(self._known[key >> SYMBOL_BITS], key & _MASK) for key in new])
         permitted[doubted] = self._answers.data.take(asked)
-        for i in np.flatnonzero(~permitted).tolist() if contexts else ():
+        for i in (~permitted).nonzero()[0].tolist() if contexts else ():
             assert contexts
             owner = options.owner[i]
             permitted[i] = self._permits(with_beliefs(self._known[numbers[owner]], contexts[owner]), options.symbol[i])

@@ -87,7 +87,10 @@ class Manager:
 
         The contract with the backend goes by `ledgers`, or by default by the past. Given none, it is left out.
         """
-        at = self.standing(states, past, contexts, ledgers)
+        return self.decide_at(self.standing(states, past, contexts, ledgers), past)
+
+    def decide_at(self, at: Standing, past: Ints | None) -> Decisions:
+        states, contexts = at.states, at.contexts
         offered = self.policy.scores(states, past, contexts)
         supported = self._supported(at, offered)
         scores = self._ranked(states, supported)
@@ -147,11 +150,10 @@ class Manager:
         own = symbols[space.chosen(states, symbols) & (symbols > SILENCE[SYSTEM]) & (symbols != self._fallback_symbol)]
         return list(map(int, np.unique(own)))
 
-    def possible(self, states: Ints, past: Ints | None, imposed: Options) -> Options:
+    def possible(self, at: Standing, imposed: Options) -> Options:
         """The backend's turns, less those in which the manager would also commit or confirm when it may not."""
         if not self.ledgers or not (mixed := self.ledgers.concerned[imposed.symbol]).any():
             return imposed
-        at = self.standing(states, past, None, None)
         return Options.joined(imposed.where(~mixed), self.allowed(at, imposed.where(mixed)))
 
     def _lawful(self, at: Standing, options: Options) -> Options:
@@ -168,10 +170,10 @@ class Manager:
         """Set the reason where the fallback must speak or the user has hung up. A later one overrides an earlier."""
         space, fallback = self.model.space, self._fallback
         if fallback and self._support:
-            heard, places = np.unique(space.parts(states).user, return_inverse=True)
-            for symbol in set(heard.tolist()).difference(self._unknown):
+            heard = space.parts(states).user.tolist()
+            for symbol in set(heard).difference(self._unknown):
                 self._unknown[symbol] = self._support.is_unknown(symbol)
-            reasons[np.array(list(map(self._unknown.get, heard.tolist())), np.bool_)[places]] = Reason.UNKNOWN
+            reasons[np.array(list(map(self._unknown.get, heard)), np.bool_)] = Reason.UNKNOWN.value
         if fallback and fallback.max_distance is not None:
             reasons[self.model.transitions.distances(states) > fallback.max_distance] = Reason.TOO_FAR
         if fallback and fallback.max_visits and past is not None:
@@ -261,11 +263,12 @@ class Manager:
 
         It drops a confirmation only after a "no", since simulated users have no values to be misheard.
         """
-        if not self.model.failed.simulated.size:
+        if not self.model.failed.simulated.size or len(scores.owner) < 2:
             return scores
         close = self.policy.undecided(states, scores).nonzero()[0]
-        close = close[np.bincount(scores.owner[close])[scores.owner[close]] > 1]
-        if not close.size:
+        if len(close) > 1:
+            close = close[np.bincount(scores.owner[close])[scores.owner[close]] > 1]
+        if len(close) < 2:
             return scores
         keep = np.ones(len(scores.owner), np.bool_)
         rivals = scores.where(close)

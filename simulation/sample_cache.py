@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from apfsba.automaton.arrays import Column, Ints, distinct
-from apfsba.automaton.draws import POINT_BITS
-from apfsba.simulation.speakers import Speaker
+from apfsba.automaton.arrays import Column, Ints, distinct, run_starts
+from apfsba.automaton.draws import POINT_BITS, POINTS
+from apfsba.automaton.space import SYMBOL_BITS
+from apfsba.simulation.speakers import Past, Speaker
 
 _CELL_BITS = 9
 _CELLS = 1 << _CELL_BITS
 _WIDTH = POINT_BITS - _CELL_BITS
-_CELL_ENDS = (np.arange(_CELLS)[:, None] << _WIDTH) + [0, (1 << _WIDTH) - 1]
-_BUSY = 2 * _CELLS  # Draws at a state after which its cells have paid for themselves.
+_CELL_BOUNDS = np.minimum(np.arange(_CELLS + 1) << _WIDTH, POINTS - 1)  # Each cell's first point, and the very last.
+_BUSY = _CELLS // 2  # Draws at a state after which its cells have paid for themselves.
+_MOST_CELLS = 1 << 23
 _WORTH_A_LOOK = 2_000  # With fewer dialogues than this in a step, time goes to overheads that the memo only adds to.
 
 
@@ -28,7 +30,7 @@ class SampleCache:
         self._blocks = Column()  # (state,) Where its cells begin.
         self._asked = Column()  # (state,) How often the speaker was asked.
 
-    def edges(self, states: Ints, bits: Ints, past: Ints | None) -> Ints:
+    def edges(self, states: Ints, bits: Ints, past: Past | None) -> Ints:
         """The edge that each dialogue takes. `bits` holds 64 random bits for each."""
         if self._speaker.remembers or len(states) < _WORTH_A_LOOK:
             return self._ask(states, bits, past)
@@ -42,7 +44,7 @@ class SampleCache:
             self._count(asked[cells.take(unknown) < _CELLS])
         return edges
 
-    def _ask(self, states: Ints, bits: Ints, past: Ints | None) -> Ints:
+    def _ask(self, states: Ints, bits: Ints, past: Past | None) -> Ints:
         points = (bits.view(np.uint64) >> np.uint64(64 - POINT_BITS)).view(np.int64)
         return self._space.edge(states, self._speaker.say(states, points, past)[0])
 
@@ -51,8 +53,16 @@ class SampleCache:
         np.add.at(asked, states, 1)
         busy = states[asked.take(states) > _BUSY]
         if busy.size:
-            busy = distinct(busy)
-            symbols, labels = self._speaker.say(busy.repeat(2 * _CELLS), np.tile(_CELL_ENDS.ravel(), len(busy)), None)
-            edges = self._space.edge(busy.repeat(_CELLS), symbols[::2])
-            self._blocks.data[busy] = self._cells.size + _CELLS * np.arange(len(busy))
-            self._cells.extend(np.where(labels[::2] == labels[1::2], edges, -1))
+            self._fill(distinct(busy)[: (_MOST_CELLS - self._cells.size) // _CELLS])
+
+    def _fill(self, busy: Ints) -> None:
+        if not busy.size:
+            return
+        states = busy.repeat(len(_CELL_BOUNDS))
+        symbols, labels = self._speaker.say(states, np.tile(_CELL_BOUNDS, len(busy)), None)
+        firsts = run_starts((states << SYMBOL_BITS) | symbols)
+        edges = self._space.edge(states[firsts], symbols[firsts]).repeat(np.diff(firsts, append=len(states)))
+        at_starts = edges.reshape(len(busy), -1)[:, :-1]  # (busy state, cell)
+        agreed = np.diff(labels.reshape(len(busy), -1)) == 0
+        self._blocks.data[busy] = self._cells.size + _CELLS * np.arange(len(busy))
+        self._cells.extend(np.where(agreed, at_starts, -1).ravel())

@@ -10,10 +10,10 @@ from apfsba.automaton.alphabet import SILENCE
 from apfsba.automaton.arrays import Flags, Ints, bounds_of
 from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.space import START, Space
-from apfsba.corpus.dialogue import SYSTEM
+from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.policies.manager import Manager
 from apfsba.simulation.sample_cache import SampleCache
-from apfsba.simulation.speakers import System
+from apfsba.simulation.speakers import Past, System
 from apfsba.simulation.users import Users
 
 _NUMBER_BITS = 17
@@ -45,6 +45,7 @@ class Simulator:
     def __init__(self, manager: Manager, users: Users) -> None:
         self._space = manager.model.space
         self._remembers = manager.remembers
+        self._ledgers = manager.ledgers
         self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
         self._speakers = SampleCache(System(manager, users.user_model)), users.speaker
 
@@ -70,7 +71,7 @@ class Simulator:
         cut = np.zeros(size, np.bool_)
         states = np.full(size, START)
         steps = []
-        past = np.empty((size, 0), np.int64) if self._remembers else None
+        past = Past(np.empty((size, 0), np.int64), np.zeros(size, np.int64)) if self._remembers else None
         for turn, multiplier in enumerate(multipliers):
             edges = self._speakers[turn % 2].edges(states, keys * multiplier, past)
             following = space.targets.data.take(edges, mode="wrap")
@@ -92,7 +93,11 @@ class Simulator:
             if past is None:
                 keys, states = _without(ended, following, keys, following)
             else:
-                keys, states, past = _without(ended, following, keys, following, np.column_stack([past, edges]))
+                taken = np.column_stack([past.edges, edges])
+                keys, states, taken, ledgers = _without(ended, following, keys, following, taken, past.ledgers)
+                if self._ledgers and turn % 2 == USER:
+                    ledgers = self._ledgers.along(taken[:, -2:], ledgers)
+                past = Past(taken, ledgers)
         lengths = turns - silent
         said = lengths + cut  # The turn that went past the limit counts for QM, but not for ADL.
         passed = task.quality_metric(space.completed[space.attributes(finals)], said)

@@ -3,14 +3,17 @@ import pytest
 from toys import ORDERING, model_of
 
 from apfsba.automaton.dialogues import Dialogues
+from apfsba.automaton.draws import POINTS
 from apfsba.automaton.model import Model
 from apfsba.automaton.settings import Settings
 from apfsba.automaton.space import Space
 from apfsba.evaluation.simulated import evaluate
+from apfsba.policies import learned
 from apfsba.policies.manager import Manager
 from apfsba.simulation import sample_cache as shortcuts
 from apfsba.simulation.learning import learn
 from apfsba.simulation.simulator import Simulator
+from apfsba.simulation.speakers import System
 from apfsba.simulation.synthetic import generate
 from apfsba.simulation.users import Users
 from apfsba.tasks.file import load_task
@@ -84,6 +87,35 @@ def test_the_memo_changes_no_dialogue(paper, monkeypatch):
     slow = run(bus_model(paper), "rs", 30_000)
     assert (quick.lengths == slow.lengths).all()
     assert (quick.passed == slow.passed).all()
+
+
+def test_a_full_memo_changes_no_dialogue(monkeypatch):
+    roomy = run(bus_model(), "mp", 10_000)
+    monkeypatch.setattr(shortcuts, "_MOST_CELLS", 4 * shortcuts._CELLS)
+    assert (run(bus_model(), "mp", 10_000).lengths == roomy.lengths).all()
+
+
+def test_kept_scores_and_skipped_draws_change_no_dialogue(monkeypatch):
+    quick = run(bus_model(), "tree", 2_000)
+    monkeypatch.setattr(learned, "_KEPT_NUMBERS", 0)
+    monkeypatch.setattr(System, "_reach", lambda _, states: np.full(len(states), POINTS))
+    slow = run(bus_model(), "tree", 2_000)
+    assert (quick.lengths == slow.lengths).all()
+    assert (quick.passed == slow.passed).all()
+
+
+def test_the_ledgers_that_are_carried_forward_are_those_of_the_whole_past(monkeypatch):
+    model = bus_model()
+    manager, decide_at, met = Manager(model, "tree"), Manager.decide_at, set()
+
+    def checked(self, at, past):
+        assert (at.ledgers == self.ledgers.along(past)).all()
+        met.update(at.ledgers.tolist())
+        return decide_at(self, at, past)
+
+    monkeypatch.setattr(Manager, "decide_at", checked)
+    evaluate(manager, Users.training(model), 300, 0)
+    assert len(met) > 3
 
 
 @pytest.mark.parametrize("policy", ["rs", "tcp", "ap:samples=3", "plan", "imitate"])
