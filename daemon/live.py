@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,16 +20,18 @@ from apfsba.policies.exploration import Explorer
 from apfsba.policies.ledgers import with_beliefs
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
-from apfsba.tasks.contract import Contract, Ledger, SystemTurn, UserTurn
+from apfsba.tasks.contract import Contract, Ledger, Names, accepted, after, rejected
 
 REASONS = tuple(reason.name.lower() for reason in Reason)
 NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
 """What conversations may add to a space before it is `worn`."""
 MEMO_ENTRIES = 50_000
 _MEMO_CHARACTERS, _MEMO_TURNS = 500, 100  # Longer turns and histories are not worth the room.
+_MEMO_SLOTS = 30
 _WARM_STATES = 10_000
 _WARM_EDGES = 40_000
 
+Kept = TypeVar("Kept")
 Acts = tuple[str, ...]
 Values = tuple[tuple[str, str], ...]
 
@@ -40,6 +42,15 @@ class Said(NamedTuple):
     symbol: int
     values: Values  # That it gives, by slot.
     denied: Values
+
+
+class Effect(NamedTuple):
+    """What one exchange does under the contract with the backend, whatever its values."""
+
+    ledger: Ledger  # After it.
+    refuses: bool
+    accepted: Names
+    rejected: Names
 
 
 class Decision(NamedTuple):
@@ -69,6 +80,7 @@ class LiveManager:
         self._steps: dict[tuple[int, int], tuple[int, int]] = {}
         self._decisions: dict[Hashable, Decision] = {}
         self._histories: dict[Hashable, Decision] = {}
+        self._effects: dict[Hashable, Effect] = {}
         self.contract = Contract(self.space.task)
         self._names: dict[int, tuple[str, ...]] = {}
         self._states: dict[int, tuple[bool, float, tuple[str, ...]]] = {}
@@ -113,9 +125,16 @@ class LiveManager:
                 found = self._steps[state, symbol] = edge, int(self.space.targets.data[edge])
         return found
 
-    def meanings(self, system: Said, user: Said) -> tuple[SystemTurn, UserTurn]:
-        acts = self.space.alphabet.acts
-        return self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
+    def effect(self, ledger: Ledger, system: Said, user: Said, changed: bool = True) -> Effect:
+        """`changed` is as in `after`."""
+        key = ledger, system.symbol, user.symbol, changed
+        found = self._effects.get(key)
+        if found is None:
+            acts = self.space.alphabet.acts
+            turns = self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
+            found = Effect(after(ledger, *turns, changed), turns[0].refuses, accepted(*turns), rejected(ledger, *turns))
+            _keep(self._effects, key if len(ledger.filled) <= _MEMO_SLOTS else None, found)
+        return found
 
     def decision(self, states: list[int], edges: list[int], context: Context, ledger: Ledger) -> Decision:
         """The decision at the last of a dialogue's states. `edges` lead from each of them to the next."""
@@ -214,9 +233,9 @@ def _values(acts: Acts) -> tuple[Values, Values]:
     return tuple(found[False]), tuple(found[True])
 
 
-def _keep(memo: dict[Hashable, Decision], key: Hashable, decision: Decision) -> None:
+def _keep(memo: dict[Hashable, Kept], key: Hashable, value: Kept) -> None:
     """A key of None is for what is not worth the room."""
     if len(memo) >= MEMO_ENTRIES:
         memo.clear()
     if key is not None:
-        memo[key] = decision
+        memo[key] = value

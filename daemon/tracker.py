@@ -1,11 +1,13 @@
 """The values of a conversation's slots, and its ledger under the contract with the backend."""
 
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from apfsba.corpus.acts import parse_act
+from apfsba.corpus.acts import Act, parse_act
 from apfsba.corpus.meanings import asks, reads_back
+from apfsba.corpus.memo import memoised
 from apfsba.daemon.live import Acts, LiveManager, Said
-from apfsba.tasks.contract import Ledger, accepted, after, rejected
+from apfsba.tasks.contract import Ledger
 
 
 class Tracker:
@@ -27,24 +29,28 @@ class Tracker:
     def _exchange(self, system: Said, user: Said) -> None:
         """A value that the application supplied fills its slot too, and a blank one from the user empties it."""
         slots = self.slots
-        turns = self._live.meanings(system, user)
-        slots.update(pair for pair in system.values if pair[1])
-        before = _holding(self._ledger, slots)
-        if turns[0].refuses:
+        before = self._ledger
+        if system.values:
+            slots.update(pair for pair in system.values if pair[1])
+            before = _holding(before, slots)
+        effect = self._live.effect(before, system, user)
+        if effect.refuses:
             self._refused.append(self._wanted())
-        taken = {slot: value for slot, value in system.values if slot in accepted(*turns) and slot in self._from_user}
-        self._from_user.update(taken)
-        self._from_user.update(pair for pair in user.values if pair[1])
-        for slot in rejected(before, *turns) & slots.keys():
+        taken = [pair for pair in system.values if pair[0] in effect.accepted and pair[0] in self._from_user]
+        if taken or user.values:
+            self._from_user.update(taken)
+            self._from_user.update(pair for pair in user.values if pair[1])
+        for slot in effect.rejected.intersection(slots):
             if (dict(user.denied).get(slot) or slots[slot]).casefold() == slots[slot].casefold():
                 del slots[slot]
         slots.update(user.values)
-        was_refused = bool(self._refused and (user.values or taken)) and self._wanted() in self._refused
-        ledger = after(before, *turns, changed=not was_refused)
-        if blank := [slot for slot, value in slots.items() if not value]:
-            ledger = ledger._replace(filled=ledger.filled.difference(blank))
+        ledger = effect.ledger
+        if self._refused and (user.values or taken) and self._wanted() in self._refused:
+            ledger = self._live.effect(before, system, user, changed=False).ledger._replace(refused=True)
+        if not all(slots.values()):
+            ledger = ledger._replace(filled=ledger.filled.difference(slot for slot in slots if not slots[slot]))
             self.slots = {slot: value for slot, value in slots.items() if value}
-        self._ledger = _holding(ledger._replace(refused=True) if was_refused else ledger, self.slots)
+        self._ledger = _holding(ledger, self.slots)
 
     def _wanted(self) -> dict[str, str]:
         return {slot: value.casefold() for slot, value in self._from_user.items()}
@@ -52,13 +58,25 @@ class Tracker:
     def fill(self, acts: Acts) -> Acts:
         """The acts with their slots' values. What the system gave earlier may be stale, and is only read back."""
         filled = []
-        for act in map(parse_act, acts):
-            slot = act.slot.casefold()
-            named = act._replace(name=act.name.casefold())
+        for act, slot, is_read_back, is_asked in map(_fillable, acts):
             value = self.slots.get(slot)
-            is_known = reads_back(named) or (value == self._from_user.get(slot) and not asks(named))
-            filled.append(str(act._replace(value=value) if is_known and act.value is None else act))
+            is_known = is_read_back or (value == self._from_user.get(slot) and not is_asked)
+            filled.append(str(Act(act.name, act.slot, value) if is_known and act.value is None else act))
         return tuple(filled)
+
+
+class _Fillable(NamedTuple):
+    act: Act
+    slot: str  # In lower case.
+    is_read_back: bool
+    is_asked: bool
+
+
+@memoised
+def _fillable(text: str) -> _Fillable:
+    act = parse_act(text)
+    named = act._replace(name=act.name.casefold())
+    return _Fillable(act, act.slot.casefold(), reads_back(named), asks(named))
 
 
 def _holding(ledger: Ledger, slots: Collection[str]) -> Ledger:
