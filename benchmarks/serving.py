@@ -46,7 +46,8 @@ def rows(folder: Path) -> Iterator[Row]:
     for policy in ("tree", "mp"):
         api = _medians([api_latency(database, policy) for _ in range(RUNS)])
         measured = (
-            f"median {api['median_us']:.1f} µs, p99 {api['p99_us']:.0f} µs; {api['smoothed']:.0%} at unseen states"
+            f"median {api['median_us']:.1f} µs, p99 {api['p99_us']:.0f} µs (target 250 µs); "
+            f"{api['smoothed']:.0%} at unseen states; asked again, p99 {api['again_p99_us']:.0f} µs"
         )
         yield Row(f"a decision through the API, `{policy}`", "bus", measured)
     yield from _with_outcomes(folder)
@@ -64,19 +65,26 @@ def _with_outcomes(folder: Path) -> Iterator[Row]:
     database = fresh(folder)
     usage = run(APFSBA, "init", synthetic(folder, 2_000, "--outcomes"), "--db", database)
     yield Row("`init` of 2,000 labelled calls with no task; one run", "bus", f"{usage.seconds:.1f} s", usage.mebibytes)
-    service, times = Service(database), []
+    for key, what, target in ((None, "a decision", " (target 300 µs)"), ("caller", "a keyed decision", "")):
+        service = Service(database)
+        median, p99 = _signal_latency(service, key)
+        measured = f"median {median:.0f} µs{target}, p99 {p99:.0f} µs"
+        yield Row(f"{what} with signals, `{service.start().policy}`; one run", "bus", measured)
+
+
+def _signal_latency(service: Service, key: str | None) -> list[float]:
+    """The median and the 99th percentile, in microseconds. Only a conversation with a key explores."""
+    times = []
 
     def manager(turns: list[dict]) -> tuple[str, ...] | None:
-        conversation = service.start(turns)
+        conversation = service.start(turns, key=key)
         start = time.perf_counter_ns()
         reply = conversation.decide()
         times.append(time.perf_counter_ns() - start)
         return None if reply.end else reply.acts
 
-    list(converse_labelled(manager, 1_000, 77))
-    median, p99 = (np.percentile(times, [50, 99]) / 1_000).tolist()
-    policy = service.start().policy
-    yield Row(f"a decision with signals, `{policy}`; one run", "bus", f"median {median:.0f} µs, p99 {p99:.0f} µs")
+    list(converse_labelled(manager, 500, 77))
+    return (np.percentile(times, [50, 99]) / 1_000).tolist()
 
 
 def _medians(runs: list[dict[str, float]]) -> dict[str, float]:
@@ -84,8 +92,25 @@ def _medians(runs: list[dict[str, float]]) -> dict[str, float]:
 
 
 def api_latency(database: Path, policy: str, amount: int = 2_000) -> dict[str, float]:
-    """Microseconds for each `reply` of a service just opened. Many callers use an act that it has never seen."""
-    dialogues, service, times, smoothed = _dialogues(database, amount, policy), Service(database), [], 0
+    """Microseconds for each `reply` of a service just opened, and again once it has met every state.
+
+    Many callers use an act that it has never seen.
+    """
+    dialogues, service = _dialogues(database, amount, policy), Service(database)
+    times, smoothed = _replay(service, policy, dialogues)
+    median, p99 = np.percentile(times, [50, 99]).tolist()
+    return {
+        "decisions": len(times),
+        "smoothed": smoothed / len(times),
+        "median_us": median,
+        "p99_us": p99,
+        "again_p99_us": float(np.percentile(_replay(service, policy, dialogues)[0], 99)),
+    }
+
+
+def _replay(service: Service, policy: str, dialogues: list[Dialogue]) -> tuple[list[float], int]:
+    """Each decision's microseconds, and how many were at unseen states."""
+    times, smoothed = [], 0
     for dialogue in dialogues:
         conversation = service.start(policy=policy)
         heard = [None, *dialogue.turns[1::2]]
@@ -96,10 +121,9 @@ def api_latency(database: Path, policy: str, amount: int = 2_000) -> dict[str, f
                 continue
             start = time.perf_counter_ns()
             reply = conversation.reply(acts)
-            times.append(time.perf_counter_ns() - start)
+            times.append((time.perf_counter_ns() - start) / 1_000)
             smoothed += reply.smoothed
-    median, p99 = (np.percentile(times, [50, 99]) / 1_000).tolist()
-    return {"decisions": len(times), "smoothed": smoothed / len(times), "median_us": median, "p99_us": p99}
+    return times, smoothed
 
 
 def http_throughput(database: Path, seconds: int = 10, connections: int = 4) -> dict[str, float]:

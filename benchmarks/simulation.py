@@ -10,10 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.corpora import SHARED, corpora
+from benchmarks.corpora import SHARED, corpora, synthetic
 from benchmarks.measure import APFSBA, RUNS, Row, fresh, run, typical
 
 SIZES = {"evaluate": 2_000_000, "learn": 1_000_000}
+TARGETS = {"evaluate": 150, "learn": 50}  # Times the plain implementation, under the default settings.
+SERVED_SIZES = (5_000, 50_000)  # A session evaluates with the first.
 PLAIN = SHARED / "tools/plain.py"
 
 
@@ -31,7 +33,7 @@ def rows(folder: Path) -> Iterator[Row]:
             for work in SIZES:
                 for settings, database in databases.items():
                     copy = shutil.copy(database, fresh(folder))
-                    usages[work, settings].append(run(sys.executable, "-m", __spec__.name, work, copy))
+                    usages[work, settings].append(run(sys.executable, "-m", __spec__.name, work, copy, SIZES[work]))
         for work, key in (("evaluate", "evaluated_per_s"), ("learn", "learned_per_s")):
             base = plain and median(one[key] for one in plain)
             if base:
@@ -43,9 +45,22 @@ def rows(folder: Path) -> Iterator[Row]:
                 )
                 speed, with_start = SIZES[work] / inner, SIZES[work] / whole.cpu
                 ratios = f", {speed / base:.0f}× ({with_start / base:.0f}× with start-up)" if base else ""
-                yield Row(
-                    f"{work} {SIZES[work]:,}, {settings}", task, f"{round(speed, -4):,.0f}/s{ratios}", whole.mebibytes
-                )
+                target = f"; target {TARGETS[work]}×" if base and settings == "default" else ""
+                measured = f"{round(speed, -4):,.0f}/s{ratios}{target}"
+                yield Row(f"{work} {SIZES[work]:,}, {settings}", task, measured, whole.mebibytes)
+        yield from _served(task, databases["default"], median(one["evaluated_per_s"] for one in plain) if plain else 0)
+    run(APFSBA, "init", synthetic(folder, 1_840, "--rich"), "--task", "bus-rich", "--db", database := fresh(folder))
+    yield from _served("bus-rich", database, 0)
+
+
+def _served(task: str, database: Path, base: float) -> Iterator[Row]:
+    """The policy that a version serves by default. The plain implementation has only `mp` to compare it with."""
+    for size in SERVED_SIZES if base else SERVED_SIZES[:1]:
+        usages = [run(sys.executable, "-m", __spec__.name, "tree", database, size) for _ in range(RUNS)]
+        seconds = median(float(one.output) for one in usages)
+        ratio = f", {size / seconds / base:.1f}× the plain `mp`" if base else ""
+        measured = f"{seconds:.2f} CPU s, {round(size / seconds, -2):,.0f}/s{ratio}"
+        yield Row(f"evaluate {size:,}, default, `tree`", task, measured, typical(usages).mebibytes)
 
 
 def _halves(files: list[Path], folder: Path) -> list[Path]:
@@ -56,8 +71,8 @@ def _halves(files: list[Path], folder: Path) -> list[Path]:
     return halves
 
 
-def _work(work: str, path: str) -> float:
-    """CPU seconds from opening the database to the result: MP's evaluation, or a whole session with its commit."""
+def _work(work: str, path: str, size: str) -> float:
+    """CPU seconds from opening the database to the result: MP's or `tree`'s evaluation, or a whole session."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from apfsba.daemon.options import SessionOptions
     from apfsba.daemon.session import run_session
@@ -66,9 +81,9 @@ def _work(work: str, path: str) -> float:
 
     start = time.process_time()
     if work == "learn":
-        run_session(Database(path), SessionOptions(SIZES[work]))
+        run_session(Database(path), SessionOptions(int(size)))
     else:
-        evaluate_version(Database(path), None, ["mp"], "train", SIZES[work], 0)
+        evaluate_version(Database(path), None, ["tree" if work == "tree" else "mp"], "train", int(size), 0)
     return time.process_time() - start
 
 
