@@ -48,7 +48,7 @@ class Daemon:
         """
         with self._alone(), self._signals():
             # Sessions run in the scheduler's own thread, so they never overlap and never keep the process alive.
-            scheduler = BackgroundScheduler(executors={"default": DebugExecutor()})
+            scheduler = BackgroundScheduler(executors={"default": DebugExecutor()}, timezone=UTC)
             scheduler.add_job(
                 self._tick, trigger, next_run_time=datetime.now(UTC), misfire_grace_time=None, coalesce=True
             )
