@@ -50,10 +50,12 @@ _CAUSES = {
     401: "The token is missing or wrong.",
     403: "The Host or Origin header is another site's.",
     404: "There is no such version or dialogue.",
+    408: "The request took too long to arrive.",
     409: "It contradicts a stored dialogue.",
     413: f"The body is larger than {BODY_BYTES:,} bytes.",
     415: "The content type is not application/json.",
     422: "The JSON is not a sound request.",
+    431: "The headers are too large.",
     503: "The server is busy or the database cannot be used. Try again.",
 }
 _TURNS_ON_LOOP = 200  # A longer history may hold enough unseen states to keep other requests waiting.
@@ -163,7 +165,7 @@ def _release() -> str:
 
 def _refusals(*own: int) -> dict[int | str, dict[str, Any]]:
     """Those that any post may get, and the route's own, as FastAPI takes them."""
-    statuses = sorted([400, 401, 403, 413, 415, 422, 503, *own])
+    statuses = sorted([400, 401, 403, 408, 413, 415, 422, 431, 503, *own])
     return {status: {"model": Refusal, "description": _CAUSES[status]} for status in statuses}
 
 

@@ -12,6 +12,7 @@ import uvicorn
 
 from apfsba.errors import InputError, excerpt
 from apfsba.serving.http.access import is_loopback
+from apfsba.serving.http.protocol import IDLE_SECONDS, BoundedProtocol
 from apfsba.serving.http.routes import application
 from apfsba.serving.manager_cache import POLL_SECONDS, ManagerCache
 from apfsba.storage.database import Database
@@ -29,13 +30,14 @@ def serve(database: Database, host: str, port: int, token: str | None, announce:
         stop = threading.Event()
         config = uvicorn.Config(
             application(managers, token),
+            http=BoundedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = uvicorn.Server(config)
