@@ -7,18 +7,20 @@ from typing import Any, Literal
 
 from sqlalchemy import Engine, NullPool, create_engine, event
 
-from apfsba.storage.errors import damaged
+from apfsba.storage.errors import OLDEST_SQLITE, damaged, unfit_sqlite
 from apfsba.storage.modes import PRIVATE
 
 _BUSY_SECONDS = 60
 
 
 def connect(path: Path, mode: Literal["ro", "rw", "rwc"], foreign_keys: bool = True) -> sqlite3.Connection:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise unfit_sqlite("is too old")
     if mode == "rwc" and not path.exists():  # SQLite gives its log and shared memory the mode of the database.
         path.touch(PRIVATE)
         path.chmod(PRIVATE)
     connection = sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode={mode}", _BUSY_SECONDS, isolation_level=None, uri=True
+        f"{path.resolve().as_uri()}?mode={mode}", timeout=_BUSY_SECONDS, isolation_level=None, uri=True
     )
     settings = "journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", f"foreign_keys={foreign_keys:d}"
     try:

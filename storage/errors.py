@@ -9,6 +9,8 @@ from sqlalchemy.exc import DBAPIError
 
 from apfsba.errors import InputError, excerpt
 
+OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
+_NO_JSON = ("no such function: json_", "no such table: json_each")  # Before 3.38, a build could leave them out.
 _CAUSES = {
     sqlite3.SQLITE_FULL: "the disk is full; nothing was stored",
     sqlite3.SQLITE_IOERR: "the disk refused a read or a write, and may be full; nothing was stored",
@@ -48,6 +50,14 @@ def damaged(what: str) -> StorageError:
     return StorageError(f"{what} was altered or damaged; run `apfsba verify`, and restore a backup")
 
 
+def unfit_sqlite(fault: str) -> StorageError:
+    needed = ".".join(map(str, OLDEST_SQLITE))
+    return StorageError(
+        f"this Python's SQLite {sqlite3.sqlite_version} {fault}; apfsba needs {needed} or newer with the JSON "
+        "functions, so update the system's SQLite, or use a Python that brings its own"
+    )
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turn a fault of the file or the disk into a `StorageError`. A fault of the program stays what it is."""
@@ -57,6 +67,8 @@ def explained(path: Path) -> Iterator[None]:
         cause = _CAUSES.get(getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF)
         if cause is None and "malformed JSON" in str(error):
             raise damaged("a stored value") from error
+        if cause is None and any(words in str(error) for words in _NO_JSON):
+            raise unfit_sqlite("was built without JSON") from error
         if cause is None:
             raise
         raise StorageError(f"{path}: {cause}") from error

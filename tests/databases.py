@@ -80,7 +80,7 @@ def heard(database, version=None, model="user"):
 
 def sql(path, statement, *values):
     """Run a statement as a user's own SQLite client would."""
-    with closing(sqlite3.connect(path, 60, isolation_level=None)) as connection:
+    with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
         connection.execute("PRAGMA ignore_check_constraints=ON")
         return connection.execute(statement, values).fetchall()
 
