@@ -115,7 +115,7 @@ def test_the_openapi_page_gives_every_refusal_and_the_shape_of_a_turn(server):
     for path, own in zip(POSTS, ({404}, {404, 409}), strict=True):
         operation = document["paths"][path]["post"]
         refusals = {int(status): one for status, one in operation["responses"].items() if status != "200"}
-        assert refusals.keys() == {400, 401, 403, 413, 415, 422, 503, *own}
+        assert refusals.keys() == {400, 401, 403, 408, 413, 415, 422, 431, 503, *own}
         assert {schema(document, one)["properties"]["detail"]["type"] for one in refusals.values()} == {"string"}
         assert schema(document, operation["requestBody"])["properties"]["turns"]["items"]["$ref"].endswith("/Turn")
         assert "security" not in operation
