@@ -2,6 +2,7 @@
 apfsba example --calls 120 > calls.jsonl
 apfsba ingest calls.jsonl
 apfsba learn --policy mp --dialogues 200 --eval-dialogues 100
+apfsba promote 4
 apfsba backup
 apfsba backup copy.db
 apfsba verify --db copy.db
