@@ -70,13 +70,14 @@ def _parse(turns: Any) -> _Parsed:
     return _Parsed(parse_json_turns(turns, live_acts), parse_contexts(turns))
 
 
+_OPAQUE = GetPydanticSchema(lambda *_: core_schema.any_schema())  # Or Pydantic would try to describe what is parsed.
 _TurnsAsSent = Annotated[list[Turn], Field(max_length=limits.TURNS)]
 
 
 class History(BaseModel):
     model_config = ConfigDict(strict=True, json_schema_extra={"examples": [_EXAMPLE]})
 
-    history: Annotated[_Parsed, PlainValidator(_parse, json_schema_input_type=_TurnsAsSent)] = Field(
+    history: Annotated[_Parsed, _OPAQUE, PlainValidator(_parse, json_schema_input_type=_TurnsAsSent)] = Field(
         alias="turns", description="From the start of the dialogue."
     )
 

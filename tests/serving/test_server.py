@@ -24,6 +24,7 @@ from apfsba.daemon.options import SessionOptions
 from apfsba.operations import init
 from apfsba.policies.manager import Manager
 from apfsba.serving.http.bodies import BODY_BYTES
+from apfsba.serving.http.models import History
 from apfsba.simulation.simulator import Simulator
 from apfsba.simulation.synthetic import generate
 from apfsba.simulation.users import Users
@@ -348,3 +349,8 @@ def test_the_systemd_units_run_commands_that_exist(unit, command):
     arguments = shlex.split(re.search(r"^ExecStart=(.*)", text, re.MULTILINE)[1])[1:]
     assert arguments[0] == command
     program.commands[command].make_context(command, arguments[1:])  # Raises on a mistake.
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_shape_of_a_request_is_described_without_a_warning():
+    assert History.model_json_schema()["$defs"].keys() == {"Turn"}
