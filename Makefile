@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 .PHONY: help install demo test lint bench soak rasa
 
 help:
-	@echo "make demo     learn from synthetic bus calls, run a live trial and print the report"
+	@echo "make demo     learn from synthetic bus enquiries, run a live trial and print the report"
 	@echo "make test     run the tests"
 	@echo "make lint     check style, formatting and types"
 	@echo "make bench    measure speed and memory"

@@ -66,11 +66,21 @@ def logs(required: bool = True) -> Decorator:
         named("--format", type=Choice(FORMATS), help=f"one of {', '.join(FORMATS)}"),
         named("--encoding", default=ReadOptions.encoding, help="such as cp1252 (default: UTF-8)"),
         option("--skip-bad", is_flag=True, help="leave out bad records, and read the rest"),
-        named("--id-column", default=ReadOptions.id_column, help=f"CSV (default: {ReadOptions.id_column})"),
         named(
-            "--speaker-column", default=ReadOptions.speaker_column, help=f"CSV (default: {ReadOptions.speaker_column})"
+            "--id-column",
+            default=ReadOptions.id_column,
+            help=f"CSV: the column that names the dialogue (default: {ReadOptions.id_column})",
         ),
-        named("--acts-column", default=ReadOptions.acts_column, help=f"CSV (default: {ReadOptions.acts_column})"),
+        named(
+            "--speaker-column",
+            default=ReadOptions.speaker_column,
+            help=f"CSV: the column that says who spoke (default: {ReadOptions.speaker_column})",
+        ),
+        named(
+            "--acts-column",
+            default=ReadOptions.acts_column,
+            help=f"CSV: the column of acts (default: {ReadOptions.acts_column})",
+        ),
         named("--turn-column", help="CSV: the column that orders a dialogue's rows"),
         option("--user-acts", type=Choice(("decoded", "gold")), default="decoded", help="DSTC (default: decoded)"),
         named("--service", "services", multiple=True, help="SGD, ConvLab: keep this service"),

@@ -69,7 +69,7 @@ def _old_logs(count: int, seed: int) -> list[Dialogue]:
 
 
 def _success(logs: Sequence[Dialogue]) -> str:
-    return f"{len(logs):,} calls, of which {fmean(bool(one.success) for one in logs):.1%} succeeded"
+    return f"{len(logs):,} dialogues, of which {fmean(bool(one.success) for one in logs):.1%} succeeded"
 
 
 class _Call:
@@ -105,7 +105,7 @@ class _Story:
         options = SessionOptions(dialogues=SIZES.simulated, evaluation=SIZES.evaluation)
         made = run_session(self._database, options, self._progress)
         self._tell(
-            f"A session simulates {made.simulated:,} calls, and merges the {made.merged:,} that pass the gate. "
+            f"A session simulates {made.simulated:,} dialogues, and merges the {made.merged:,} that pass the gate. "
             f"It makes version {made.version}, which serves {made.policy}."
         )
         self._tell(f"Version {made.version} is {'promoted' if made.promoted else 'not promoted yet'}: {made.reason}.")
@@ -126,17 +126,17 @@ class _Story:
             share = trial.share
             trial = self._latest_trial() or trial
             if trial.ended:
-                self._tell(f"After {number:,} calls, their outcomes have version {trial.version} {trial.outcome}.")
+                self._tell(f"After {number:,} dialogues, their outcomes have version {trial.version} {trial.outcome}.")
                 break
             if trial.share > share:
-                self._tell(f"After {number:,} calls, its share grows to {percent(trial.share)}.")
+                self._tell(f"After {number:,} dialogues, its share grows to {percent(trial.share)}.")
         else:
-            self._tell(f"After {SIZES.most_callers:,} calls, the trial is still open.")
+            self._tell(f"After {SIZES.most_callers:,} dialogues, the trial is still open.")
         new, old = outcomes[trial.version], outcomes[trial.control]
         if new and old:
             self._tell(
-                f"Callers truly succeeded in {fmean(new):.1%} of {len(new):,} calls with version {trial.version}, and "
-                f"in {fmean(old):.1%} of {len(old):,} with version {trial.control}: "
+                f"Callers truly succeeded in {fmean(new):.1%} of {len(new):,} dialogues with version {trial.version}, "
+                f"and in {fmean(old):.1%} of {len(old):,} with version {trial.control}: "
                 f"{100 * (fmean(new) - fmean(old)):+.1f} points."
             )
 

@@ -142,7 +142,7 @@ def _unlike_stored(
     """Why the difference may not be the one that the later version's session and report give."""
     causes = {
         "the policy": policy is not None,
-        "the users' logged calls": group.tally.user_set != later.users[later.judged_by].user_set,
+        "the users' logged dialogues": group.tally.user_set != later.users[later.judged_by].user_set,
         "the number of dialogues": dialogues != later.provenance.evaluation,
         "the seed": seed != later.settings.seed,
     }

@@ -38,7 +38,7 @@ def _program() -> str:
 
 
 @command()
-@click.option("--calls", "count", type=Whole(1), default=1840, help="how many (default: 1,840)")
+@click.option("--dialogues", "--calls", "count", type=Whole(1), default=1840, help="how many (default: 1,840)")
 @arguments.seed("of the callers")
 @click.option("--habits", type=Choice(("usual", "changed")), default="usual", help="changed callers have a new act")
 @click.option("--rich", is_flag=True, help="more slots, for the task bus-rich")

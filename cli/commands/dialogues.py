@@ -52,7 +52,12 @@ def dialogues(state: str | None, requeue: bool, ids: tuple[str, ...], import_id:
     "--format", "kind", type=Choice(("csv", "jsonl")), metavar="NAME", help="csv or jsonl (default: by its name)"
 )
 @click.option("--encoding", default=ReadOptions.encoding, metavar="NAME", help="such as cp1252 (default: UTF-8)")
-@click.option("--id-column", default=ReadOptions.id_column, metavar="NAME", help="CSV (default: dialogue_id, or id)")
+@click.option(
+    "--id-column",
+    default=ReadOptions.id_column,
+    metavar="NAME",
+    help="CSV: the column of ids (default: dialogue_id, or id)",
+)
 @click.option("--skip-bad", is_flag=True, help="leave out bad records and unknown ids, and read the rest")
 def outcome(
     name: str | None,

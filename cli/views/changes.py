@@ -22,9 +22,9 @@ def init(result: Initialised) -> View:
     yield from _split(result)
     yield from derivation(result.derived)
     if failures := result.labelled_failures:
-        yield line(f"Kept {count(failures, 'dialogue')} from the manager, as labelled failures.")
+        yield line(f"The manager does not imitate the {count(failures, 'dialogue')} labelled as failed.")
     yield line(f"Version 1 has {result.states:,} states and {result.edges:,} edges, and serves {result.policy}.")
-    yield line("Next: `apfsba report --version 1`, then `apfsba learn` or `apfsba daemon`.", "dim")
+    yield line("Next: `apfsba report` to judge it, and `apfsba chat` or `apfsba serve` to use it.", "dim")
 
 
 def ingest(result: Ingested) -> View:

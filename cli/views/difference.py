@@ -87,7 +87,7 @@ def _simulated(result: Difference) -> View:
 def _figures(a: Side, b: Side, change: Headline) -> View:
     assert a.result
     assert b.result
-    users = f"{USER_NAMES[b.result.users]} users from {count(b.result.logged_dialogues, 'logged call')}"
+    users = f"{USER_NAMES[b.result.users]} users from {count(b.result.logged_dialogues, 'logged dialogue')}"
     yield line(f"{count(b.result.figures.dialogues, 'simulated dialogue')} each, seed {b.result.seed}, with {users}")
     shown = table("version", "policy", "states", "edges", "simulated TC", "ADL", left=2)
     for side, result in ((a, a.result), (b, b.result)):

@@ -58,7 +58,7 @@ def _all_logged(report: Report) -> Text:
     dialogues = sum(one.dialogues for one in groups)
     tc = sum(one.tc * one.dialogues for one in groups) / dialogues
     judge = "success labels or else the rule" if report.provenance.rule else "the rule"
-    return line(f"All logged calls {percent(tc)}: real TC, by {judge}.", "dim")
+    return line(f"All logged dialogues {percent(tc)}: real TC, by {judge}.", "dim")
 
 
 def _live(report: Report) -> View:
@@ -91,8 +91,11 @@ def history(report: Report) -> View:
     yield line(f"Task {summary.task}: simulated task completion (TC) and dialogue length (ADL)", "bold")
     headers = [header for name in groups for header in (f"{USER_NAMES[name]}\nTC", "ADL")]
     shown = table("version", "serves", *headers, left=2)
-    add_row(shown, "logged calls", "", *(cell for name in groups for cell in _pair(report.logged[name])), style="dim")
+    add_row(
+        shown, "logged dialogues", "", *(cell for name in groups for cell in _pair(report.logged[name])), style="dim"
+    )
     marked = False
+    bases: dict[str, object] = {}  # Of the latest figure in each column.
     for before, row in pairwise([rows[0], *rows]):
         if before.task_id != row.task_id:
             shown.add_section()
@@ -100,7 +103,10 @@ def history(report: Report) -> View:
         for name in groups:
             found = _find(row.results, row.policy, name)
             tc, adl = _pair(found.figures if found else None)
-            changed = found is not None and _basis(row, name) != _basis(before, name)
+            basis = _basis(row, name)
+            changed = found is not None and basis != bases.get(name, basis)
+            if found:
+                bases[name] = basis
             estimated = found is not None and found.evidence == ESTIMATED
             cells += ["*" * changed + "≈" * estimated + tc, adl]
             marked |= changed
@@ -111,7 +117,7 @@ def history(report: Report) -> View:
     if any(one.evidence == ESTIMATED for row in rows for one in row.results):
         yield line("≈ Real success, estimated from labelled dialogues. The other rows are simulated.", "dim")
     if marked:
-        yield line("* Other calls or number of dialogues than the row above, so not comparable.", "dim")
+        yield line("* Not comparable with the figure above: other users, or another sample size.", "dim")
     for before, row in pairwise(rows):
         if row.kind == "amend":
             yield line(f"Version {row.version} is an amendment, and was not measured.", "dim")
@@ -124,7 +130,7 @@ def history(report: Report) -> View:
         found = _find((one.result for one in _stored(report)), summary.policy, name)
         if found and found.evidence != ESTIMATED:
             interval = span(found.figures.tc_interval, 100)
-            logged = count(found.logged_dialogues, "logged call")
+            logged = count(found.logged_dialogues, "logged dialogue")
             yield line(
                 f"{USER_NAMES[name]:<11} simulated TC {percent(found.figures.tc):>6}, 95% interval {interval}, {logged}"
             )
@@ -200,7 +206,7 @@ def _caveats(report: Report) -> View:
     yield from rule_warnings(report)
     yield from following(report.provenance.following, report.summary.policy)
     if report.summary.simulated and report.from_logs_alone:
-        yield line("This policy learns from logged calls alone, so it changes only when more arrive.", "dim")
+        yield line("This policy learns from logged dialogues alone, so it changes only when more arrive.", "dim")
     if report.judged_by == "train":
         yield line("There are no validation dialogues, so the training users stand in for them.", "yellow")
 
@@ -221,7 +227,7 @@ def version(report: Report) -> View:
     for name, found in groupby(results, lambda one: one.result.users):
         yield from _group(list(found), summary.policy, report.logged[name], bool(summary.parent))
     if summary.parent and not all(one.parent for one in results):
-        yield line(f"{NONE} The parent was not measured with this task, policy, calls and number of dialogues.", "dim")
+        yield line(f"{NONE} The parent was not measured with this task, policy, users and sample size.", "dim")
     if report.parent_policy not in (None, summary.policy):
         yield line(
             f"The parent's figures are for each row's policy. It serves {report.parent_policy}, "
@@ -243,10 +249,10 @@ def evaluation(result: Evaluated) -> View:
 def _group(rows: list[ComparedResult], chosen: str, logged: RealFigures | None = None, parent: bool = False) -> View:
     first = rows[0].result
     users = USER_NAMES[first.users].capitalize()
-    yield heading(f"{users} users, simulated from {count(first.logged_dialogues, 'logged call')}")
+    yield heading(f"{users} users, simulated from {count(first.logged_dialogues, 'logged dialogue')}")
     shown = table("policy", "simulated\nTC", "95%", "ADL", "95%", *(("parent TC", "ADL") if parent else ()))
     if logged:
-        add_row(shown, "logged calls", percent(logged.tc), "", f"{logged.adl:.1f}", style="dim")
+        add_row(shown, "logged dialogues", percent(logged.tc), "", f"{logged.adl:.1f}", style="dim")
     for row in rows:
         style = "bold" if logged and row.result.policy == chosen else None
         beside = _pair(row.parent) if parent else ()
@@ -263,7 +269,7 @@ def _rare(share: float) -> str:
 
 
 def next_steps(report: Report, program: str, path: Path) -> View:
-    yield heading("These calls are synthetic. Try next:")
+    yield heading("These dialogues are synthetic. Try next:")
     for command in (f"report --version {report.summary.version}", "simulate", "chat", "rollback 1"):
         yield line(f"  {shlex.quote(program)} {command} --db {shlex.quote(str(path))}")
     yield line(f"  {shlex.quote(program)} task draft YOUR-LOGS.csv")

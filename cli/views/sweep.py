@@ -13,7 +13,7 @@ _SHADES = (17, 18, 19, 25, 31, 37, 43, 79, 115, 151, 187, 229)  # Of the termina
 
 def sweep(result: Sweep) -> View:
     for i, one in enumerate(result.versions):
-        users = f"{USER_NAMES[one.users]} users, from {count(one.logged_dialogues, 'logged call')}"
+        users = f"{USER_NAMES[one.users]} users, from {count(one.logged_dialogues, 'logged dialogue')}"
         yield (heading if i else line)(f"Version {one.version} of task {one.task}: {users}")
         yield line(
             f"{count(result.dialogues, 'dialogue')} a cell, seed {result.seed}; "

@@ -45,7 +45,7 @@ def caller_names(stem: str, calls: int, seed: int, habits: str, rich: bool) -> I
     if habits not in HABITS:
         raise InputError(f"the habits are {excerpt(habits)}, not one of {', '.join(HABITS)}")
     if calls < 0:
-        raise InputError(f"the number of calls is {calls:,}, and cannot be negative")
+        raise InputError(f"the number of dialogues is {calls:,}, and cannot be negative")
     prefix = stem + "-rich" * rich + "-changed" * (habits == "changed")
     return (f"{prefix}-{seed}-{number}" for number in range(1, calls + 1))
 

@@ -29,7 +29,7 @@ def test_labels_count_at_init(cli, paper):
     followed = set(heard(Database("apfsba.db"), 1, "manager"))
     assert followed == {"good", "vouched", "plain", *["bad0", "bad1"] * paper}
     assert cli.json("report")["logged"]["train"]["tc"] == 0.6
-    assert "All logged calls 60.0%" in cli("report")
+    assert "All logged dialogues 60.0%" in cli("report")
     said = "contradicts 3 of 4 success labels (75%): it passes 2 marked as failed, and fails 1 marked as good"
     assert said in warned
     assert said in flat(cli("report"))
@@ -45,7 +45,7 @@ def test_failures_alone_are_refused(cli):
 def test_the_shared_case(cli, shared):
     folder = shared / "cases" / "replies"
     cli("init", folder / "labels.jsonl", "--task", folder / "labels.toml", *QUICKLY)
-    assert "All logged calls 40.0%" in cli("report")
+    assert "All logged dialogues 40.0%" in cli("report")
 
 
 def test_a_lax_rule_is_called_so_as_task_check_does(cli):

@@ -14,7 +14,7 @@ def test_the_demo_tells_what_happened_twice_and_leaves_other_databases_alone(db,
         assert (status, "synthetic" in out) == (0, True)
         assert cli.json("status", "--db", "apfsba-demo.db")["head"] == head
         assert f"It makes version {head}," in told
-        assert "After 30 calls, the trial is still open." in told
+        assert "After 30 dialogues, the trial is still open." in told
         assert "nothing to roll back" in told
         latest = "SELECT served_by, success FROM dialogues ORDER BY id DESC LIMIT 30"
         truth = sql("apfsba-demo.db", f"SELECT served_by, avg(success), count(*) FROM ({latest}) GROUP BY 1")
