@@ -1,4 +1,4 @@
-"""The commands and code in the docs run. docs/reliability.md has a test of its own."""
+"""The commands and code in the docs run. docs/upkeep.md has a test of its own."""
 
 import os
 import re
@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 from databases import DEADLINE
 
+from apfsba.storage.schema import metadata
+
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Slow commands get small sizes, and those that run until stopped go to the background once they have started.
 PRELUDE = """
@@ -67,10 +69,13 @@ def test_every_page_with_commands_is_run_here():
         "README.md",
         "your-logs.md",
         "backend.md",
-        "serving.md",
+        "success.md",
+        "learning.md",
+        "http.md",
+        "explaining.md",
         "results.md",
         "unseen-callers.md",
-        "reliability.md",
+        "upkeep.md",
         "outcomes.md",
         "trials.md",
         "corrections.md",
@@ -79,11 +84,21 @@ def test_every_page_with_commands_is_run_here():
 
 
 def test_the_readme():
-    assert "is now active" in run_page("README.md")
+    assert "Version 1 is active" in run_page("README.md", ("apfsba serve", "apfsba serve --port 0"))
 
 
 def test_the_walk_through():
-    assert "600 duplicates" in run_page("docs/your-logs.md")
+    printed = run_page("docs/your-logs.md")
+    assert '"filled":' in printed
+    assert "Queued 50 dialogues as import 2; 600 duplicates" in printed
+
+
+def test_saying_what_success_is():
+    assert "Useless managers" in run_page("docs/success.md")
+
+
+def test_sessions_and_versions():
+    assert "Version 2 is now active" in run_page("docs/learning.md")
 
 
 def test_learning_from_outcomes():
@@ -109,7 +124,11 @@ def test_correcting_a_reply():
 def test_serving(db, capsys):
     exec(blocks("docs/serving.md", "python")[0], {})
     assert "Elm Square" in capsys.readouterr().out
-    assert '"queued":1' in run_page("docs/serving.md").replace(" ", "")
+    assert '"queued":1' in run_page("docs/http.md").replace(" ", "")
+
+
+def test_explaining_a_reply(db):
+    assert "Decision: " in run_page("docs/explaining.md")
 
 
 @pytest.mark.parametrize(("page", "printed"), [("results", "Table 3"), ("unseen-callers", "system accuracy")])
@@ -130,6 +149,12 @@ def test_the_sql(db):
     with closing(sqlite3.connect(db)) as connection:
         rows = connection.execute(*blocks("docs/architecture.md", "sql")).fetchall()
     assert "welcome" in rows[0][0]
+
+
+def test_the_architecture_names_every_table():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8").partition("## Tables")[2]
+    named = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*?\|", page, re.MULTILINE)))
+    assert set(named) == set(metadata.tables)
 
 
 def test_the_command_reference_is_current():

@@ -1,4 +1,4 @@
-"""docs/reliability.md names tests that exist, and commands that run."""
+"""docs/reliability.md names tests that exist, and docs/upkeep.md commands that run."""
 
 import re
 import shlex
@@ -11,6 +11,7 @@ from apfsba.storage.database import Database
 
 TESTS = Path(__file__).resolve().parent
 PAGE = (TESTS.parent / "docs" / "reliability.md").read_text("utf-8")
+UPKEEP = (TESTS.parent / "docs" / "upkeep.md").read_text("utf-8")
 
 
 def test_each_promise_names_a_test():
@@ -23,9 +24,9 @@ def test_the_commands_run_in_turn_and_the_backup_restores(cli):
     database = synthetic(calls=20)
     ingestion.ingest(database, [call("unwanted")], "second.jsonl")
     before = exports(database)
-    for command in re.findall(r"^apfsba (.*)", PAGE, re.MULTILINE):
+    for command in re.findall(r"^apfsba (.*)", UPKEEP, re.MULTILINE):
         cli(*shlex.split(command, comments=True))
     assert heard(database) == {}
     database.path.unlink()
-    cli(*re.search(r"Then run `apfsba (.*?)`", PAGE)[1].split())
+    cli(*re.search(r"Then run `apfsba (.*?)`", UPKEEP)[1].split())
     assert exports(Database(database.path)) == before
