@@ -21,6 +21,8 @@ def init(result: Initialised) -> View:
         yield line(f"Left out {count(result.duplicates, 'duplicate')}.")
     yield from _split(result)
     yield from derivation(result.derived)
+    if result.derived:
+        yield line("`apfsba task show` prints the task to edit, and `apfsba rebuild --task` takes it back.", "dim")
     if failures := result.labelled_failures:
         yield line(f"The manager does not imitate the {count(failures, 'dialogue')} labelled as failed.")
     yield line(f"Version 1 has {result.states:,} states and {result.edges:,} edges, and serves {result.policy}.")
