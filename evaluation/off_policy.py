@@ -66,7 +66,9 @@ class OffPolicy:
         return boosting.iterate(turns, rewards, rows, lambda values: values, effort)
 
     def objective(self, manager: Manager) -> Trees:
-        """`values` for success less the cost of exchanges."""
+        """`values` for success less the cost of exchanges. A manager with a critic of its own has them already."""
+        if isinstance(manager.policy, OutcomeValue) and manager.policy.critic.describer.names == self.describer.names:
+            return manager.policy.critic.trees
         return self.values(manager, self.training.rewards(self._model.space.task.turn_cost))
 
     def gains(self, held_out: Labelled, *managers: Manager) -> list[Gain]:

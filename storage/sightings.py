@@ -17,7 +17,7 @@ OR (NOT admitted AND id <= (SELECT max(id) FROM sightings) - ?)"""
 
 
 def _digest(act: str) -> int:
-    return crc32(act.encode()) % 2**_BITS
+    return crc32(act.encode()) % (1 << _BITS)
 
 
 def add(connection: Connection, acts: Iterable[str]) -> dict[str, int]:

@@ -35,18 +35,10 @@ class Effort(NamedTuple):
     trees: int  # In each round.
 
 
-def iterate(
-    turns: Turns,
-    rewards: Floats,
-    others: Facts,
-    choose: Callable[[Floats], Floats],
-    effort: Effort,
-    widening: float = 0,
-) -> Trees:
+def iterate(turns: Turns, rewards: Floats, others: Facts, choose: Callable[[Floats], Floats], effort: Effort) -> Trees:
     """The value of replies, if the manager goes on choosing as `choose` does.
 
-    `choose` is given the values of `others`, and returns the value of the manager's choice at each turn. With
-    `widening`, a reply is charged that share of its shortfall again (advantage learning, Bellemare et al. 2016).
+    `choose` is given the values of `others`, and returns the value of the manager's choice at each turn.
     """
     dataset = _dataset(turns.rows, turns.weights)
     logged = np.zeros(len(turns))
@@ -58,8 +50,7 @@ def iterate(
         added = _grow(dataset, targets - _KEPT * logged, effort.trees, age)
         logged = _KEPT * logged + added(turns.rows)
         values = _KEPT * values + added(others)
-        chosen = choose(values)
-        targets = turns.returns(rewards + widening * np.minimum(logged - chosen, 0), logged, chosen, TRACE)
+        targets = turns.returns(rewards, logged, choose(values), TRACE)
         base = _KEPT * base + added.base
         if _KEPT**age >= _FADED:
             kept += [tree.scaled(_KEPT**age) for tree in added.trees]

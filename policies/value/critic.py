@@ -10,7 +10,6 @@ import numpy as np
 from apfsba.automaton.arrays import Floats, Ints, Options
 from apfsba.automaton.model import Model
 from apfsba.automaton.outcomes import Labelled
-from apfsba.automaton.tree import Facts
 from apfsba.errors import InputError
 from apfsba.policies.value.situations import REPETITION, Describer, Situations, feature_names
 from apfsba.policies.value.trees import RegressionTree, Trees
@@ -18,7 +17,6 @@ from apfsba.policies.value.turns import Turns
 
 _ROUNDS = 8
 _TREES = 20  # In each round.
-_WIDENING = 0.5  # Small trees tell replies apart better when the gaps between them are doubled.
 _MOST_TURNS = 40_000
 _MOST_FEATURES = 400
 _MOST_CANDIDATES = 12
@@ -45,12 +43,6 @@ class Caution(NamedTuple):
         return Caution(*(values[name] for name in Caution._fields))
 
 
-def narrowed(owners: Ints, fitted: Floats) -> Floats:
-    """Values with their true gaps, from those of the critic's trees for each situation's replies."""
-    top = Options(owners, owners, fitted).tops()
-    return top + (1 - _WIDENING) * (fitted - top)
-
-
 class Candidates(NamedTuple):
     owners: Ints
     replies: Ints
@@ -58,7 +50,7 @@ class Candidates(NamedTuple):
 
     def best(self, values: Floats, situations: int) -> Ints:
         """(situation,) The place of its best candidate, or -1 if it has none."""
-        best = Options(self.owners, np.arange(len(values)), narrowed(self.owners, values) - self.charge).best()
+        best = Options(self.owners, np.arange(len(values)), values - self.charge).best()
         places = np.full(situations, -1)
         places[best.owner] = best.symbol
         return places
@@ -109,20 +101,16 @@ class Critic:
         self._fitted = np.empty(len(model.learned.symbols) + 1)  # (reply + 1,) The trees' values there, or NaN.
 
     def values(self, situations: Situations, owners: Ints, replies: Ints) -> Floats:
-        """(reply,) Each situation's best reply must be among them."""
+        """(reply,) `owners` gives each reply's situation."""
         if len(situations.leaves) != 1:
-            return narrowed(owners, self.trees(self.describer.rows(situations, owners, replies)))
+            return self.trees(self.describer.rows(situations, owners, replies))
         if situations is not self._latest:  # Exploration asks again about the situation that was just decided.
             self._latest = situations
             self._fitted[:] = np.nan
         new = replies[np.isnan(self._fitted[replies])]
         if new.size:
             self._fitted[new] = self.trees(self.describer.rows(situations, owners[: len(new)], new))
-        return narrowed(owners, self._fitted[replies])
-
-    def gaps(self, rows: Facts, rivals: Facts) -> Floats:
-        """(row,) How much more each is worth than its rival."""
-        return (1 - _WIDENING) * (self.trees(rows) - self.trees(rivals))
+        return self._fitted[replies]
 
     @staticmethod
     def of(model: Model, caution: Caution) -> "Critic":
@@ -185,7 +173,7 @@ def _fit(model: Model, caution: Caution) -> tuple[StoredCritic, Ints]:
         return values[places]
 
     trees = boosting.iterate(
-        turns, turns.rewards(model.space.task.turn_cost), rows, choose, boosting.Effort(_ROUNDS, _TREES), _WIDENING
+        turns, turns.rewards(model.space.task.turn_cost), rows, choose, boosting.Effort(_ROUNDS, _TREES)
     )
     stored: StoredCritic = {
         "features": describer.names,

@@ -57,8 +57,8 @@ def reasons(critic: Critic, states: Ints, past: Ints, context: Context, said: in
     chosen = int(np.argmax(symbols == said))
     rival = int(np.argmax(np.where(symbols == said, -np.inf, values - charge)))
     replaced = np.eye(rows.shape[1], dtype=np.bool_)  # (trial, feature)
-    leads = critic.gaps(*(np.where(replaced, critic.usual, rows[place]) for place in (chosen, rival)))
-    effects = (values[chosen] - values[rival] - leads) * describer.is_fact
+    own, other = (critic.trees(np.where(replaced, critic.usual, rows[place])) for place in (chosen, rival))
+    effects = (values[chosen] - values[rival] - own + other) * describer.is_fact
     mattered = [
         Influence(
             _stated(describer, feature, int(rows[chosen, feature]), int(rows[rival, feature])), float(effects[feature])

@@ -131,12 +131,12 @@ CREATE TABLE dialogues (
 	CONSTRAINT fk_dialogues_import_id FOREIGN KEY(import_id) REFERENCES imports (id), 
 	CONSTRAINT uq_dialogues_name UNIQUE (name)
 );
-INSERT INTO "dialogues" VALUES(1,'a','f11dd6fe9719626e6140b1502ad450d8',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(3,'v','ef8cfdade8a177c8b867086f564341aa',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(4,'t','5186c4cacadfb34eebd5e370200016a1',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(5,'c','ddf7e81268a3ee20a86cef581d436054',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
-INSERT INTO "dialogues" VALUES(6,'d','dbb2458866d817c0ce10c473a07ac032',2,'["time"]','train','435f5ac2421807200e19c737',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,'fc1a2bf0',0);
-INSERT INTO "dialogues" VALUES(7,'e','3dc02440fc1eaeafd2a405aff25a2d6f',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799094641,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(1,'a','f11dd6fe9719626e6140b1502ad450d8',1,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,4,5,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(3,'v','ef8cfdade8a177c8b867086f564341aa',1,'["time"]','validation',NULL,NULL,NULL,NULL,4,NULL,0,'[3,8,5,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(4,'t','5186c4cacadfb34eebd5e370200016a1',1,'["time"]','test',NULL,NULL,NULL,NULL,4,NULL,0,'[3,9,5,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(5,'c','ddf7e81268a3ee20a86cef581d436054',2,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,0,'[3,10,11,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
+INSERT INTO "dialogues" VALUES(6,'d','dbb2458866d817c0ce10c473a07ac032',2,'["time"]','train','9e0d3e16870181ea1e1c484c',NULL,1,1,4,NULL,0,'[3,12,5,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,'a4ef16e0',0);
+INSERT INTO "dialogues" VALUES(7,'e','3dc02440fc1eaeafd2a405aff25a2d6f',NULL,'["time"]','train',NULL,NULL,NULL,NULL,4,NULL,1,'[3,13,5,6]',1799095939,NULL,0,NULL,0,NULL,NULL,NULL,NULL,NULL,0);
 CREATE TABLE fits (
 	id INTEGER NOT NULL, 
 	digest TEXT NOT NULL, 
@@ -152,8 +152,8 @@ CREATE TABLE imports (
 	created TEXT NOT NULL, 
 	source TEXT NOT NULL
 );
-INSERT INTO "imports" VALUES(1,'2027-01-04T20:30:41+00:00','first.jsonl');
-INSERT INTO "imports" VALUES(2,'2027-01-04T20:30:41+00:00','second.jsonl');
+INSERT INTO "imports" VALUES(1,'2027-01-04T20:52:19+00:00','first.jsonl');
+INSERT INTO "imports" VALUES(2,'2027-01-04T20:52:19+00:00','second.jsonl');
 CREATE TABLE moves (
 	id INTEGER NOT NULL, 
 	created TEXT NOT NULL, 
@@ -163,12 +163,12 @@ CREATE TABLE moves (
 	reason TEXT NOT NULL, 
 	CONSTRAINT pk_moves PRIMARY KEY (id)
 );
-INSERT INTO "moves" VALUES(1,'2027-01-04T20:30:41+00:00','head',NULL,1,'init');
-INSERT INTO "moves" VALUES(2,'2027-01-04T20:30:41+00:00','active',NULL,1,'init');
-INSERT INTO "moves" VALUES(3,'2027-01-04T20:30:41+00:00','head',1,2,'session');
-INSERT INTO "moves" VALUES(4,'2027-01-04T20:30:41+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
-INSERT INTO "moves" VALUES(5,'2027-01-04T20:30:41+00:00','head',2,3,'forget');
-INSERT INTO "moves" VALUES(6,'2027-01-04T20:30:41+00:00','active',2,3,'forget');
+INSERT INTO "moves" VALUES(1,'2027-01-04T20:52:19+00:00','head',NULL,1,'init');
+INSERT INTO "moves" VALUES(2,'2027-01-04T20:52:19+00:00','active',NULL,1,'init');
+INSERT INTO "moves" VALUES(3,'2027-01-04T20:52:19+00:00','head',1,2,'session');
+INSERT INTO "moves" VALUES(4,'2027-01-04T20:52:19+00:00','active',1,2,'simulated TC +0.0 points against version 1, at worst +0.0');
+INSERT INTO "moves" VALUES(5,'2027-01-04T20:52:19+00:00','head',2,3,'forget');
+INSERT INTO "moves" VALUES(6,'2027-01-04T20:52:19+00:00','active',2,3,'forget');
 CREATE TABLE pointers (
 	id INTEGER NOT NULL, 
 	head INTEGER NOT NULL, 
@@ -199,8 +199,8 @@ CREATE TABLE "results" (
 	failures JSON NOT NULL, 
 	evidence TEXT DEFAULT 'simulated' NOT NULL, 
 	CONSTRAINT pk_results PRIMARY KEY (id), 
-	CONSTRAINT uq_results_version UNIQUE (version, purpose, policy, users, user_set, seed, dialogues), 
-	CONSTRAINT fk_results_version FOREIGN KEY(version) REFERENCES versions (id) ON DELETE CASCADE
+	CONSTRAINT fk_results_version FOREIGN KEY(version) REFERENCES versions (id) ON DELETE CASCADE, 
+	CONSTRAINT uq_results_version UNIQUE (version, purpose, policy, users, user_set, seed, dialogues)
 );
 INSERT INTO "results" VALUES(1,1,'version','mp','train','c41a7828708daee6',0,100,2,1.0,'[0.963005192523998, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
 INSERT INTO "results" VALUES(2,1,'version','mp','validation','4638a5c644ff23d3',0,100,1,1.0,'[0.20654329147389294, 1.0]',4.0,'[4.0, 4.0]','{"ended_by": {}, "unmet": {}}','simulated');
@@ -221,7 +221,7 @@ CREATE TABLE sessions (
 	message TEXT NOT NULL, 
 	CONSTRAINT pk_sessions PRIMARY KEY (id)
 );
-INSERT INTO "sessions" VALUES(1,'2027-01-04T20:30:41+00:00','2027-01-04T20:30:41+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
+INSERT INTO "sessions" VALUES(1,'2027-01-04T20:52:19+00:00','2027-01-04T20:52:19+00:00','stored',2,'version 2: took 2 real dialogues, merged 99 of 100 simulated, serves mp; promoted (simulated TC +0.0 points against version 1, at worst +0.0)');
 CREATE TABLE sightings (
 	id INTEGER NOT NULL, 
 	digest INTEGER NOT NULL, 
@@ -393,9 +393,9 @@ CREATE TABLE versions (
 	CONSTRAINT fk_versions_parent FOREIGN KEY(parent) REFERENCES versions (id), 
 	CONSTRAINT fk_versions_task FOREIGN KEY(task) REFERENCES tasks (id)
 );
-INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T20:30:41+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'cf609f1e9c96d701299289eb1639545b','4b8b99d3b8a98097773e73049fadaa0f',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "c41a7828708daee6", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T20:30:41+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'071c1b8981d97fdae40be1b6a46d9a0c','6012769f6af1d3c7d06dcd254f3223a5',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}, "simulated_at": 4}','{"train": {"set": "2964497da94a6148", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
-INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T20:30:41+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'b69feba32bf7171b7abf63efe5606027','875aaf18325f49a5d8e79f93078b6b7a',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "cdc5c04cf4768377", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(1,NULL,1,'init','2027-01-04T20:52:19+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',1,0,'cf609f1e9c96d701299289eb1639545b','4463da66cdeaee81a92637c89e1e4dca',7,8,0,'{"split_given": false, "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 4, "rule": {"dialogues": 4, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "c41a7828708daee6", "calls": 2, "completed": 2, "turns": 8}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(2,1,1,'session','2027-01-04T20:52:19+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',2,0,'071c1b8981d97fdae40be1b6a46d9a0c','c642a2aaa6742b0688d58f9a3fc885f5',11,14,100,'{"seed": 0, "batch": null, "simulated": 100, "merged": 99, "promoted": true, "reason": "simulated TC +0.0 points against version 1, at worst +0.0", "policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 2, "rule": {"dialogues": 6, "passed": 5, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}, "simulated_at": 4}','{"train": {"set": "2964497da94a6148", "calls": 4, "completed": 3, "turns": 16}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
+INSERT INTO "versions" VALUES(3,2,3,'forget','2027-01-04T20:52:19+00:00',1,'{"paper": false, "split": {"train": 70.0, "validation": 15.0, "test": 15.0}, "seed": 0, "attribute_weight": 1, "cap": 4, "settled": 3, "stories": 0, "margin": 0.3}','mp',3,0,'b69feba32bf7171b7abf63efe5606027','d93b3159dcf7fddd07bd008bb72a3f9a',7,8,0,'{"policies": ["mp"], "evaluation": 100, "cross_validated": false, "following": null, "taken": 5, "rule": {"dialogues": 5, "passed": 4, "labelled": 0, "false_passes": 0, "false_failures": 0, "useless": ["the success rule is met by a manager that says ''tell'' for ever, with 100% of users", "the success rule is met by a manager that opens as usual, then says ''tell'' for ever, with 100% of users"]}}','{"train": {"set": "cdc5c04cf4768377", "calls": 3, "completed": 2, "turns": 12}, "validation": {"set": "4638a5c644ff23d3", "calls": 1, "completed": 1, "turns": 4}, "test": {"set": "f61169f5e23d3cfc", "calls": 1, "completed": 1, "turns": 4}}');
 CREATE INDEX ix_sessions_outcome ON sessions (outcome);
 CREATE INDEX ix_dialogues_group_digest ON dialogues (group_digest);
 CREATE INDEX ix_dialogues_import_id ON dialogues (import_id);
