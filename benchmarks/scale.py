@@ -67,13 +67,13 @@ def _large(folder: Path) -> Iterator[Row]:
             learns.append(run(APFSBA, "learn", "--db", database))
         init, learn = typical(inits), typical(learns)
         made = json.loads(init.output)
-        size = f"{calls:,} calls, {made['turns']:,} turns, {made['states']:,} states"
+        size = f"{calls:,} dialogues, {made['turns']:,} turns, {made['states']:,} states"
         yield Row(f"`init` of {size}", "bus-rich", f"{init.seconds:.1f} s", init.mebibytes)
         target = " (target: 4 s)" if calls == 1_840 else ""
         yield Row("`learn` after it", "bus-rich", f"{learn.seconds:.1f} s{target}", learn.mebibytes)
     ingest = repeated(lambda: run(APFSBA, "ingest", logs, "--db", shutil.copy(databases[0], fresh(folder))))
     yield Row(
-        f"`ingest` of {calls:,} calls",
+        f"`ingest` of {calls:,} dialogues",
         "bus-rich",
         f"{round(made['turns'] / ingest.seconds, -3):,.0f} turns/s",
         ingest.mebibytes,

@@ -8,7 +8,7 @@ _ADDRESS = re.compile(r"^www\.|\.(?:com|org|net|edu|gov|io|co\.\w\w)(?:/|$)|\.[a
 _JOINERS = "\u200c\u200d\N{MIDDLE DOT}\N{KATAKANA MIDDLE DOT}"
 _SPACED_NAME = re.compile(r"[A-Za-z][a-z_.-]* [a-z_.-]+")
 _LINKS = ("of", "per", "to")  # As in `date of birth`.
-_CODE = re.compile(r"\d{4}|^\d[^_]*$|[A-Z]\d|\d[A-Z]|\d[a-z]+\d")
+_CODE = re.compile(r"(?!(?<=^[a-z])\d{4}$)\d{4}|^\d[^_]*$|[A-Z]\d|\d[A-Z]|\d[a-z]+\d")
 _DIGITS_IN_NAME, _DIGITS_IN_SLOT, _DIGITS_ALONE = 6, 4, 3
 
 # Scripts that put no spaces between words. Length tells a sentence there, and so do pronouns and polite endings.

@@ -19,6 +19,8 @@ from apfsba.progress import Progress, counter
 from apfsba.storage.provenance import Following
 from apfsba.storage.versions import Version
 
+_WIDE = 64  # Attributes, beyond which the paper's policies meet hardly any state that they know, and are slow.
+
 
 @dataclass(frozen=True)
 class Rival:
@@ -57,7 +59,7 @@ def measure(
     simulated = [spec for spec in specs if not parse_spec(spec).policy.from_outcomes]
     if contending[0] not in simulated and listed == list(DEFAULT_POLICIES):
         simulated = [BASELINE]
-    elif briefly and listed == list(DEFAULT_POLICIES):
+    elif (briefly or len(candidate.model.space.task.attributes) > _WIDE) and listed == list(DEFAULT_POLICIES):
         simulated = contending
     results, evidence = _simulate(candidate, simulated, contending, size, progress)
     policy = best_policy(evidence) if evidence else contending[0]

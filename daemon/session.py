@@ -114,7 +114,8 @@ def _learn(database: Database, session: int, options: SessionOptions, progress: 
     else:
         simulation = simulate(candidate, policies, options, [options.seed, at.head], has_news, progress)
         candidate = simulation.candidate
-        briefly = has_news and not simulation.dialogues and options.dialogues is None and not options.policies
+        is_light = has_news and not simulation.dialogues and options.dialogues is None
+        briefly = (is_light or simulation.strayed) and not options.policies
         measurement = simulation.noted(measure(candidate, policies, options.evaluation, progress, briefly=briefly))
     verdict: Verdict | None = None
     rivals: list[Rival] = []

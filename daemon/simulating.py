@@ -12,7 +12,7 @@ from apfsba.daemon.options import SIMULATED, SessionOptions
 from apfsba.policies.manager import Manager
 from apfsba.policies.names import AUTOMATON
 from apfsba.progress import Progress, counter
-from apfsba.simulation.learning import learn
+from apfsba.simulation.learning import STRAY_TURNS, learn_within_budget
 
 _TOP_UP = 2_000
 
@@ -24,6 +24,7 @@ class Simulation:
     merged: int = 0
     useless: str | None = None  # Why later sessions leave it out.
     tried_at: int = 0  # The labelled dialogues when that was found.
+    strayed: bool = False  # Whether it stopped early, because most turns met unseen states.
 
     def noted(self, measurement: Measurement) -> Measurement:
         if not measurement.outcomes:
@@ -52,7 +53,10 @@ def simulate(
         return Simulation(candidate)
     if not candidate.model.settings.paper:
         candidate = replace(candidate, simulated_at=candidate.groups["train"].tally.dialogues)
-    model, merged = learn(candidate.model, dialogues, seed, options.batch, counter(progress, "simulating", dialogues))
+    planned = dialogues
+    budget = None if options.dialogues or candidate.model.settings.paper else STRAY_TURNS
+    advance = counter(progress, "simulating", planned)
+    model, dialogues, merged = learn_within_budget(candidate.model, planned, seed, options.batch, advance, budget)
     if assessor:
         unranked = replace(model, failed=Automaton(model.space))
         lead = assessor.lead(Manager(model, AUTOMATON), Manager(unranked, AUTOMATON))
@@ -65,7 +69,8 @@ def simulate(
                 useless,
                 assessor.dialogues,
             )
-    return Simulation(replace(candidate, model=model, simulated=candidate.simulated + dialogues), dialogues, merged)
+    learned = replace(candidate, model=model, simulated=candidate.simulated + dialogues)
+    return Simulation(learned, dialogues, merged, strayed=dialogues < planned)
 
 
 def _needed(candidate: Candidate, has_news: bool) -> int:

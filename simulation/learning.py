@@ -13,7 +13,7 @@ from apfsba.simulation.users import Users
 
 _GROWTH = 0.25
 _LEAST_BATCH = 100
-_STRAY_TURNS = 100_000
+STRAY_TURNS = 150_000
 
 
 class Learned(NamedTuple):
@@ -44,7 +44,7 @@ def learn_within_budget(
     seed: Sequence[int],
     batch: int | None = None,
     advance: Callable[[int], None] = lambda _: None,
-    stray_turns: int | None = _STRAY_TURNS,
+    stray_turns: int | None = STRAY_TURNS,
 ) -> Learned:
     """As `learn`, but it stops early once so many turns have strayed to states that the model does not keep.
 
