@@ -14,6 +14,7 @@ from apfsba.corpus.acts import Symbol, parse_act
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.meanings import UNLISTED
 from apfsba.daemon.ingestion import Ingested, ingest
+from apfsba.daemon.served import ServedDialogues
 from apfsba.storage import names, outcomes, sightings, versions
 from apfsba.storage.database import Database
 from apfsba.tasks.task import Task
@@ -28,6 +29,7 @@ def post(database: Database, dialogue: Dialogue) -> Ingested:
         task = versions.task(connection, versions.get(connection, "head").task)
         new = names.unstored(connection, _symbols(task, dialogue))
     if new:
+        ServedDialogues(database).checked(dialogue)  # One that is refused is no sighting.
         with database.write() as connection:
             dialogue = _admitted(connection, task, dialogue, new)
     return ingest(database, [dialogue])

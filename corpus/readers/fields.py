@@ -10,7 +10,7 @@ from apfsba.corpus.context import CONFIDENCE, NO_CONTEXT, Context
 from apfsba.corpus.context_fields import checked_signals
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.identity import content_id
-from apfsba.corpus.written_acts import one_value
+from apfsba.corpus.written_acts import as_written, one_value
 from apfsba.errors import InputError, excerpt
 
 T = TypeVar("T")
@@ -65,4 +65,5 @@ def heard_with(confidence: object) -> Context:
 
 def with_content_id(dialogue: Dialogue) -> Dialogue:
     """Make an id unique that its format lets repeat, in a way that survives moving the file."""
-    return replace(dialogue, id=content_id(str(dialogue.id), dialogue.bare_digest()))
+    written = replace(dialogue, turns=tuple(map(as_written, dialogue.turns)))
+    return replace(dialogue, id=content_id(str(dialogue.id), written.bare_digest()))

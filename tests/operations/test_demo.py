@@ -18,7 +18,7 @@ def test_the_demo_tells_what_happened_twice_and_leaves_other_databases_alone(db,
         assert "nothing to roll back" in told
         latest = "SELECT served_by, success FROM dialogues ORDER BY id DESC LIMIT 30"
         truth = sql("apfsba-demo.db", f"SELECT served_by, avg(success), count(*) FROM ({latest}) GROUP BY 1")
-        said = re.findall(r"in ([\d.]+%) of (\d+)(?: calls)? with version (\d+)", told)
+        said = re.findall(r"in ([\d.]+%) of (\d+)(?: dialogues)? with version (\d+)", told)
         assert said[::-1] == [(f"{rate:.1%}", str(calls), str(version)) for version, rate, calls in truth]
     assert "not the demo's database" in cli.error("demo", "--db", db)
     assert cli.json("status")["head"] == 1

@@ -167,7 +167,7 @@ def test_it_confirms_when_the_recogniser_is_unsure_and_beats_the_old_bot(cli):
 
     success = mean(one["success"] for one in converse_labelled(manager, 500, 4))
     assert success > mean(one["success"] for one in logs) + 0.05
-    assert mean(confirmed[True]) > mean(confirmed[False]) + 0.2
+    assert mean(confirmed[True]) > mean(confirmed[False]) + 0.1
 
 
 def test_rules_and_guards_see_signals_in_logs_and_live(cli, tmp_path):

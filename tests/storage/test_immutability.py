@@ -55,7 +55,7 @@ def test_an_act_that_is_longer_in_lower_case_spoils_nothing(act):
 
 @pytest.mark.parametrize(
     ("value", "cause"),
-    [("\ufb2c" * 9_000, "characters in an act"), (" \u0338 (north)", "combining mark")],
+    [("\ufb2c" * 9_000, "characters in an act"), (" \u0338 (north)", "is not an act")],
     ids=["too long once normalised", "fuses with the equals sign"],
 )
 def test_an_act_that_could_not_be_read_back_is_refused(value, cause):
