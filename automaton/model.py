@@ -14,7 +14,8 @@ from apfsba.automaton.dialogues import Dialogues
 from apfsba.automaton.distributions import Smoothed
 from apfsba.automaton.habits import changed_habits
 from apfsba.automaton.interpolation import UNFITTED_MIXING, Interpolated
-from apfsba.automaton.learned import LearnedStates, Succession, learn_states
+from apfsba.automaton.learned import LearnedStates, Succession
+from apfsba.automaton.learning_states import learn_states
 from apfsba.automaton.mixing import fit_mixing
 from apfsba.automaton.outcomes import Labelled
 from apfsba.automaton.settings import Settings

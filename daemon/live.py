@@ -166,7 +166,7 @@ class LiveManager:
         with self.lock:
             if not self._explorer:
                 return []
-            at = self.manager.standing(np.array([state]), None, [context], [ledger])
+            at = self.manager.restrictions.standing(np.array([state]), None, [context], [ledger])
             found = self._explorer.alternatives(at, np.array([edges], np.int64), symbol)
         spellings = map(self.space.alphabet.spellings.__getitem__, found.symbol.tolist())
         return list(zip(spellings, found.value.tolist(), strict=True))

@@ -9,7 +9,8 @@ import numpy as np
 
 from apfsba.automaton.alphabet import END
 from apfsba.automaton.arrays import Ints, Options
-from apfsba.policies.manager import Manager, Standing
+from apfsba.policies.manager import Manager
+from apfsba.policies.restrictions import Standing
 from apfsba.policies.support import Support
 from apfsba.policies.value.critic import Caution, Critic
 from apfsba.policies.value.policy import OutcomeValue
@@ -54,7 +55,7 @@ class Explorer:
         replies = np.flatnonzero(self._logged & (self._harmless | situation.listed[0]) & (symbols != said))
         options = Options(0 * replies, symbols[replies], np.ones(len(replies)))
         options = options.where(self._support.holds_widely(states, options, situation.listed))
-        options = self._manager.allowed(at, options)
+        options = self._manager.restrictions.allowed(at, options)
         replies = describer.replies(np.append(options.symbol, said))
         shortfall = np.zeros(len(replies) - 1)
         if self._critic and shortfall.size:

@@ -3,26 +3,22 @@
 The simulator and the server both decide through this class, and through nothing else.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from apfsba.automaton.alphabet import END, SILENCE
 from apfsba.automaton.arrays import Ints, Options
-from apfsba.automaton.distributions import summed
 from apfsba.automaton.model import Model
 from apfsba.automaton.verdicts import PassRates
 from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
-from apfsba.corpus.written_acts import is_text
-from apfsba.policies.allowed import permitted
 from apfsba.policies.fixed import FixedReplies
-from apfsba.policies.ledgers import Ledgers
+from apfsba.policies.last_resort import LastResort
 from apfsba.policies.registry import parse_spec
+from apfsba.policies.restrictions import Restrictions, Standing
 from apfsba.policies.support import Support
 from apfsba.tasks.contract import Ledger
 
@@ -52,26 +48,16 @@ class Decisions(NamedTuple):
     fixed: Ints | None  # (state,) The place of its fixed reply, or -1. None if the task has none.
 
 
-class Standing(NamedTuple):
-    """Where some dialogues stand, as far as that limits what may be said."""
-
-    states: Ints
-    contexts: Sequence[Context] | None
-    ledgers: Ints | None  # (state,) As `Ledgers` numbers them.
-
-
 class Manager:
     def __init__(self, model: Model, policy: str, says_text: bool = False) -> None:
-        """Release 0.1.0 stored sentences as acts. Only the versions that it made, which `says_text`, repeat them."""
         spec, space = parse_spec(policy), model.space
         self.model, self.spec = model, str(spec)
         self.policy = spec.policy(model, spec.values | model.fitted.get("parameters", {}).get(policy, {}))
         self._support = Support.of(model, self.policy) if model.settings.settled else None
-        self.ledgers = Ledgers.of(model) if model.settings.settled else None
+        self.restrictions = Restrictions(model, says_text)
+        self._last_resort = LastResort(self.restrictions, self._support)
         self._fixed = FixedReplies(space) if space.task.replies else None
         self._fallback = space.task.fallback
-        self._fallback_symbol = space.alphabet.respell(SYSTEM, self._fallback.acts) if self._fallback else END
-        self._texts = [] if says_text else _with_text(model)
         self._unknown: dict[int, bool] = {}
         self.counts_visits = bool(self._fallback and self._fallback.max_visits)
         self.remembers = self.policy.remembers or self.counts_visits
@@ -87,7 +73,7 @@ class Manager:
 
         The contract with the backend goes by `ledgers`, or by default by the past. Given none, it is left out.
         """
-        return self.decide_at(self.standing(states, past, contexts, ledgers), past)
+        return self.decide_at(self.restrictions.standing(states, past, contexts, ledgers), past)
 
     def decide_at(self, at: Standing, past: Ints | None) -> Decisions:
         states, contexts = at.states, at.contexts
@@ -97,7 +83,7 @@ class Manager:
         reasons = np.full(len(states), Reason.NOTHING_ALLOWED.value)
         reasons[scores.owner] = Reason.POLICY.value
         if self._fallback and self.model.space.task.guards:
-            reasons[self._all_guarded(at, scores)] = Reason.NOTHING_ALLOWED.value
+            reasons[self._last_resort.all_guarded(at, scores)] = Reason.NOTHING_ALLOWED.value
         self._mark_lost(reasons, states, past)
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
         fixed = self._fixed.first(states, contexts) if self._fixed else None
@@ -109,62 +95,6 @@ class Manager:
             forced = Options(others, instead[others], np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
         return Decisions(chosen, reasons, supported, scores, fixed)
-
-    def standing(
-        self, states: Ints, past: Ints | None, contexts: Sequence[Context] | None, ledgers: Sequence[Ledger] | None
-    ) -> Standing:
-        numbers = None
-        if self.ledgers and ledgers:
-            numbers = np.array(list(map(self.ledgers.number, ledgers)))
-        elif self.ledgers and ledgers is None and past is not None:
-            numbers = self.ledgers.along(past)
-        return Standing(states, contexts, numbers)
-
-    def allowed(self, at: Standing, options: Options, *, listed: bool = False) -> Options:
-        """The options that the guards, the contract and the application allow. `listed` vouches for the last."""
-        space, contexts = self.model.space, at.contexts
-        if self._texts:
-            options = options.where(~np.isin(options.symbol, self._texts))
-        if space.task.guards:
-            tested = contexts if space.task.decision_tests else None
-            signals = [tested[owner].signals for owner in options.owner.tolist()] if tested else None
-            options = options.where(space.allowed(space.attributes(at.states[options.owner]), options.symbol, signals))
-        options = self._lawful(at, options)
-        return options if listed else self._listed(at, options)
-
-    def _all_guarded(self, at: Standing, scores: Options) -> Ints:
-        """The states where silence or the ending is left only because the guards forbid every logged reply."""
-        todo = np.unique(scores.owner[scores.symbol <= SILENCE[SYSTEM]])
-        for symbol in self._spoken:
-            if not todo.size:
-                break
-            free = self.allowed(at._replace(ledgers=None), _everywhere(symbol, todo), listed=True)
-            todo = np.setdiff1d(todo, free.owner)
-        return todo if self._spoken else todo[:0]
-
-    @cached_property
-    def _spoken(self) -> list[int]:
-        """The logged replies with acts that a policy may choose, apart from the fallback."""
-        space = self.model.space
-        states, symbols = space.ends(self.model.manager.edges())
-        own = symbols[space.chosen(states, symbols) & (symbols > SILENCE[SYSTEM]) & (symbols != self._fallback_symbol)]
-        return list(map(int, np.unique(own)))
-
-    def possible(self, at: Standing, imposed: Options) -> Options:
-        """The backend's turns, less those in which the manager would also commit or confirm when it may not."""
-        if not self.ledgers or not (mixed := self.ledgers.concerned[imposed.symbol]).any():
-            return imposed
-        return Options.joined(imposed.where(~mixed), self.allowed(at, imposed.where(mixed)))
-
-    def _lawful(self, at: Standing, options: Options) -> Options:
-        if not self.ledgers or at.ledgers is None:
-            return options
-        return options.where(self.ledgers.permit(at.ledgers, options, at.contexts))
-
-    def _listed(self, at: Standing, options: Options) -> Options:
-        if at.contexts is None or all(context.allowed is None for context in at.contexts):
-            return options
-        return options.where(permitted(self.model.space, at.contexts, options))
 
     def _mark_lost(self, reasons: Ints, states: Ints, past: Ints | None) -> None:
         """Set the reason where the fallback must speak or the user has hung up. A later one overrides an earlier."""
@@ -188,39 +118,18 @@ class Manager:
             symbols[fixed >= 0] = self._fixed.symbols[fixed[fixed >= 0]]
         if (reasons == Reason.NOTHING_ALLOWED).any():
             wanted = offered.best()
-            asking = self._asking(at, wanted.where(reasons[wanted.owner] == Reason.NOTHING_ALLOWED))
+            asking = self._last_resort.asking(at, wanted.where(reasons[wanted.owner] == Reason.NOTHING_ALLOWED))
             symbols[asking.owner] = asking.symbol
             reasons[asking.owner] = Reason.EMPTY_SLOT
         lost = np.flatnonzero(_IS_LOST[reasons])
         if lost.size:
-            symbols[lost] = self._last_resort(at, lost)
+            symbols[lost] = self._last_resort.replies(at, lost)
         return symbols
-
-    def _asking(self, at: Standing, wanted: Options) -> Options:
-        """In place of a confirmation of an empty slot: the commonest logged question about that slot."""
-        found = []
-        if self.ledgers and at.ledgers is not None:
-            for owner, symbol in zip(wanted.owner.tolist(), wanted.symbol.tolist(), strict=True):
-                empty = self.ledgers.empty(at.ledgers[owner], symbol)
-                found += [(owner, question) for slot in empty for question in self._questions.get(slot, ())]
-        owners, symbols = np.array(found, np.int64).reshape(-1, 2).T
-        return self.allowed(at, Options(owners, symbols, np.ones(len(owners)))).best()
-
-    @cached_property
-    def _questions(self) -> dict[str, list[int]]:
-        """By slot, the harmless replies that ask for it, the commonest first."""
-        assert self.ledgers
-        found = defaultdict(list)
-        for symbol in self._by_frequency:
-            turn = self.ledgers.contract.system(self.model.space.alphabet.acts(symbol))
-            for slot in turn.prompts - turn.reads_back:
-                found[slot].append(symbol)
-        return dict(found)
 
     def _supported(self, at: Standing, offered: Options) -> Options:
         """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""
         states, contexts = at.states, at.contexts
-        scores = self.allowed(at, offered, listed=self.policy.keeps_to_allowed)
+        scores = self.restrictions.allowed(at, offered, listed=self.policy.keeps_to_allowed)
         if len(scores.owner) < len(offered.owner) and (self._fallback or self._support):
             scores = self._outspoken(offered, scores)
         if not self._support:
@@ -239,7 +148,7 @@ class Manager:
         if not emptied.any():
             return kept
         owners = emptied.nonzero()[0]
-        kept = Options.joined(kept, self._logged(at, owners))
+        kept = Options.joined(kept, self._last_resort.logged(at, owners))
         # A settled reply that may not be said leaves the policy its own harmless ones, unless there is a fallback.
         emptied[kept.owner] = False
         harmless = np.isin(scores.symbol, list(self._support.harmless)) & (self._fallback is None)
@@ -251,12 +160,6 @@ class Manager:
         speaks = np.zeros(offered.owner[-1] + 1, np.bool_)
         speaks[wanted.owner] = wanted.symbol > SILENCE[SYSTEM]
         return scores.where((scores.symbol > SILENCE[SYSTEM]) | ~speaks[scores.owner] | self.policy.draws)
-
-    def _logged(self, at: Standing, owners: Ints) -> Options:
-        """The allowed replies that the logs support at some of these states, by frequency."""
-        assert self._support
-        logged = self._support.replies(at.states[owners])
-        return self.allowed(at, logged._replace(owner=owners[logged.owner]))
 
     def _ranked(self, states: Ints, scores: Options) -> Options:
         """Simulation ranks only the replies that real turns cannot separate.
@@ -277,46 +180,3 @@ class Manager:
         spared = space.confirms[rivals.symbol] & ~space.denies[space.parts(states[rivals.owner]).user]
         keep[close] = ~rates.outranked(rivals, self.model.settings.margin, spared)
         return scores.where(keep)
-
-    def _last_resort(self, at: Standing, owners: Ints) -> Ints:
-        """At some of these states: the fallback, or else the commonest allowed reply, in like situations first.
-
-        No guard holds the fallback back, but the contract does.
-        """
-        symbols = np.full(len(at.states), END)
-
-        def settle(todo: Ints, taken: Options) -> Ints:
-            symbols[taken.owner] = taken.symbol
-            return np.setdiff1d(todo, taken.owner)
-
-        todo = owners
-        if self._fallback:
-            todo = settle(todo, self._listed(at, self._lawful(at, _everywhere(self._fallback_symbol, todo))))
-        if self._support and todo.size:
-            todo = settle(todo, self._logged(at, todo).best())
-        for symbol in self._by_frequency:
-            if not todo.size:
-                break
-            todo = settle(todo, self.allowed(at, _everywhere(symbol, todo)))
-        return symbols[owners]
-
-    @cached_property
-    def _by_frequency(self) -> list[int]:
-        transitions = self.model.transitions
-        rows, symbols, _ = transitions.table.entries
-        real = self.model.manager.real[transitions.edges].astype(np.float64)
-        said = Options(0 * rows, symbols, real).where((transitions.turns[rows] == SYSTEM) & (symbols != END))
-        totals = summed(self.model.space, said)
-        ordered: list[int] = totals.symbol[np.argsort(-totals.value, kind="stable")].tolist()
-        return [symbol for symbol in ordered if not self._support or symbol in self._support.harmless]
-
-
-def _everywhere(symbol: int, owners: Ints) -> Options:
-    return Options(owners, np.full(len(owners), symbol), np.ones(len(owners)))
-
-
-def _with_text(model: Model) -> list[int]:
-    """The system's symbols that have a sentence or a value in the place of an act."""
-    alphabet = model.space.alphabet
-    spoken = (i for i, (speaker, _) in enumerate(alphabet.symbols) if speaker == SYSTEM)
-    return [i for i in spoken if any(map(is_text, alphabet.spellings[i]))]

@@ -92,8 +92,8 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         simulated_at = (states if model.settings.settled else lender).repeat(len(symbols))
         real = model.manager.at(lender.repeat(len(symbols)), symbols)[0].tolist()
         passed, failed = (part.at(simulated_at, symbols)[1].tolist() for part in (model.manager, model.failed))
-        at = manager.standing(states, past, contexts, [ledger])
-        allowed = _by_symbol(manager.allowed(at, Options(0 * symbols, symbols, np.ones(len(symbols)))))
+        at = manager.restrictions.standing(states, past, contexts, [ledger])
+        allowed = _by_symbol(manager.restrictions.allowed(at, Options(0 * symbols, symbols, np.ones(len(symbols)))))
         turns_of = _turns_by_act(model)
         said = int(decided.choices.symbol[0])
         learned = None

@@ -45,7 +45,7 @@ class Simulator:
     def __init__(self, manager: Manager, users: Users) -> None:
         self._space = manager.model.space
         self._remembers = manager.remembers
-        self._ledgers = manager.ledgers
+        self._ledgers = manager.restrictions.ledgers
         self._size = _BATCH_WITH_PAST if manager.remembers else BATCH
         self._speakers = SampleCache(System(manager, users.user_model)), users.speaker
 

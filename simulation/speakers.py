@@ -10,7 +10,8 @@ from apfsba.automaton.arrays import Column, Ints, Options, distinct
 from apfsba.automaton.distributions import Smoothed, mix
 from apfsba.automaton.draws import POINTS, Draws
 from apfsba.automaton.space import Space
-from apfsba.policies.manager import Manager, Standing
+from apfsba.policies.manager import Manager
+from apfsba.policies.restrictions import Standing
 
 
 class Past(NamedTuple):
@@ -125,6 +126,6 @@ class System:
         rows, weights = self._user_model.mixture(states)
         listening = ~self.space.hangs_up[self.space.parts(states).user]
         imposed = mix(self.space, self._backend, rows, weights * listening[:, None])
-        imposed = self._manager.possible(at, imposed)
+        imposed = self._manager.restrictions.possible(at, imposed)
         left = np.maximum(1 - np.bincount(imposed.owner, imposed.value, len(states)), 0)
         return Options.joined(imposed, choices._replace(value=choices.value * left[choices.owner]))
