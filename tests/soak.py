@@ -151,8 +151,8 @@ class Soak:
         return self.random.choice(others)
 
     def trial(self):
+        version = self.challenger()  # Its session may begin a trial.
         rollout.stop_trial(self.database)
-        version = self.challenger()
         acknowledged = self.run("trial", "trial", version, "--share", 0.5)
         tried = control.status(self.database).trial
         assert (tried.version, tried.share) == (version, 0.5) if tried else not acknowledged
@@ -170,8 +170,9 @@ class Soak:
 
     def outcomes(self):
         """Keyed posts end a trial either way. The server is killed at about the post that decides it."""
+        version = self.challenger()
         rollout.stop_trial(self.database)
-        rollout.start_trial(self.database, self.challenger(), 0.5)
+        rollout.start_trial(self.database, version, 0.5)
         trial, better = self.latest_trial(), self.random.random() < 0.5
         calls = []
         for one in self.new_calls(100):
