@@ -99,14 +99,15 @@ def test_an_idle_daemon_does_not_grow_the_file(log, monkeypatch):
 
 
 def test_a_failed_session_is_recorded_and_the_next_one_runs(cli, monkeypatch, log):
-    database, learn, errors = found(), simulating.learn, [InputError("a mistake"), RuntimeError("a bug")]
+    database, learn = found(), simulating.learn_within_budget
+    errors = [InputError("a mistake"), RuntimeError("a bug")]
 
     def unreliable(*args):
         if errors:
             raise errors.pop()
         return learn(*args)
 
-    monkeypatch.setattr(simulating, "learn", unreliable)
+    monkeypatch.setattr(simulating, "learn_within_budget", unreliable)
     Daemon(database, QUICK, sessions=3).run(parse_schedule("0.1s"))
     assert outcomes() == ["failed", "failed", "stored"]
     assert all(cause in text for cause in ("a bug", "a mistake") for text in (log.text, cli("status")))

@@ -109,7 +109,7 @@ def test_the_ledgers_that_are_carried_forward_are_those_of_the_whole_past(monkey
     manager, decide_at, met = Manager(model, "tree"), Manager.decide_at, set()
 
     def checked(self, at, past):
-        assert (at.ledgers == self.ledgers.along(past)).all()
+        assert (at.ledgers == self.restrictions.ledgers.along(past)).all()
         met.update(at.ledgers.tolist())
         return decide_at(self, at, past)
 
