@@ -8,13 +8,15 @@ import math
 import numpy as np
 
 from apfsba.automaton.alphabet import END
-from apfsba.automaton.arrays import Ints, Options
+from apfsba.automaton.arrays import Floats, Ints, Options
+from apfsba.automaton.space import START
 from apfsba.policies.manager import Manager
+from apfsba.policies.new_questions import NewQuestions
 from apfsba.policies.restrictions import Standing
 from apfsba.policies.support import Support
 from apfsba.policies.value.critic import Caution, Critic
 from apfsba.policies.value.policy import OutcomeValue
-from apfsba.policies.value.situations import Describer, feature_names
+from apfsba.policies.value.situations import Describer, Situations, feature_names
 from apfsba.tasks.contract import Contract
 
 _UNTRIED = 0.1  # How far off the value of a reply may be that was never said at the learned state.
@@ -41,27 +43,45 @@ class Explorer:
         contract = Contract(model.space.task)
         self._logged &= [not contract.system(model.space.alphabet.acts(one)).commits for one in learned.symbols]
         self._harmless = np.isin(learned.symbols, list(self._support.harmless))  # (reply,)
+        self._new_questions = NewQuestions(model.space, learned.symbols, self._logged, self._harmless)
 
     def alternatives(self, at: Standing, past: Ints, said: int) -> Options:
-        """At one state where the manager says `said`: the other replies, with weights that add up to 1 at most.
+        """At one state where the manager says `said`: the other replies, with weights that add up to 1 at most."""
+        situation = self._describer.situations(at.states, past, at.contexts)
+        options = self._logged_replies(at, situation, said)
+        if new := self._new_replies(at, situation, said):
+            options = Options.chained(options, new)
+        weights = options.value
+        return options._replace(value=weights / max(weights.sum(), 1)).where(weights > _NEGLIGIBLE)
 
-        None commits. A result must be listed by the application and logged after such a user turn, and any other
+    def _logged_replies(self, at: Standing, situation: Situations, said: int) -> Options:
+        """None commits. A result must be listed by the application and logged after such a user turn, and any other
         needs one of the two.
         """
-        describer = self._describer
-        states = at.states
-        situation = describer.situations(states, past, at.contexts)
-        symbols = describer.learned.symbols
+        symbols = self._describer.learned.symbols
         replies = np.flatnonzero(self._logged & (self._harmless | situation.listed[0]) & (symbols != said))
         options = Options(0 * replies, symbols[replies], np.ones(len(replies)))
-        options = options.where(self._support.holds_widely(states, options, situation.listed))
+        options = options.where(self._support.holds_widely(at.states, options, situation.listed))
         options = self._manager.restrictions.allowed(at, options)
-        replies = describer.replies(np.append(options.symbol, said))
-        shortfall = np.zeros(len(replies) - 1)
-        if self._critic and shortfall.size:
-            values = self._critic.values(situation, 0 * replies, replies)
+        return options._replace(value=self._weights(situation, self._describer.replies(options.symbol), said))
+
+    def _new_replies(self, at: Standing, situation: Situations, said: int) -> Options | None:
+        """A new question has the weight of the most promising one that is like it."""
+        if not at.contexts or at.states[0] == START:
+            return None
+        questions = [one for one in self._new_questions.among(at.contexts[0].allowed) if one.symbol != said]
+        if not questions:
+            return None
+        symbols = np.array([one.symbol for one in questions])
+        weights = np.array([self._weights(situation, one.siblings, said).max() for one in questions])
+        return self._manager.restrictions.allowed(at, Options(0 * symbols, symbols, weights))
+
+    def _weights(self, situation: Situations, replies: Ints, said: int) -> Floats:
+        """Twice the chance that each reply is in truth better than `said`."""
+        shortfall = np.zeros(len(replies))
+        if self._critic and replies.size:
+            valued = np.append(replies, self._describer.replies(np.array([said])))
+            values = self._critic.values(situation, 0 * valued, valued)
             shortfall = np.maximum(values[-1] - values[:-1], 0)
-        uncertainty = self._uncertainty[situation.leaves[0], replies[:-1]]
-        weights = np.array([math.erfc(z / math.sqrt(2)) for z in shortfall / uncertainty])
-        options = options._replace(value=weights / max(weights.sum(), 1))
-        return options.where(weights > _NEGLIGIBLE)
+        uncertainty = self._uncertainty[situation.leaves[0], replies]
+        return np.array([math.erfc(z / math.sqrt(2)) for z in shortfall / uncertainty])

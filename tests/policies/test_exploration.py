@@ -32,10 +32,10 @@ SCRIPT = "ask(dish) inform(dish) ask(size) inform(size) offer_drink affirm read_
 EVERYTHING = SCRIPT[::2]
 
 
-def found(labelled=True):
-    turns = [{"speaker": ("system", "user")[i % 2], "acts": [act]} for i, act in enumerate(SCRIPT)]
+def found(labelled=True, script=SCRIPT, task=TASK):
+    turns = [{"speaker": ("system", "user")[i % 2], "acts": [act]} for i, act in enumerate(script)]
     records = ({"id": i, "turns": turns, "success": i % 3 > 0 if labelled else None} for i in range(90))
-    init.init("apfsba.db", map(from_record, records), parse_task(TASK), Settings(), SessionOptions(evaluation=100))
+    init.init("apfsba.db", map(from_record, records), parse_task(task), Settings(), SessionOptions(evaluation=100))
     return Service()
 
 
@@ -64,6 +64,37 @@ def test_without_a_list_of_acts_only_harmless_replies_to_the_same_turn_are_explo
     assert set(said(replies(service, None))) == {"ask(size)"}
     assert set(said(replies(service, None, heard=3))) == {"read_back"}  # `place_order` also follows a yes.
     assert set(said(replies(service, None, heard=4))) == {"place_order", "read_back"}
+
+
+class TestNewQuestions:
+    """The logs ask for the size and confirm the dish, but never the other way round."""
+
+    SCRIPT = (*SCRIPT[:4], "Confirm(dish)", "affirm", "note(size)", "ack", *SCRIPT[8:])
+
+    def test_a_listed_question_is_tried_about_another_slot(self):
+        service = found(script=self.SCRIPT)
+        given = replies(service, ["Confirm(dish)", "confirm(size)"], heard=2)
+        chances = {reply.acts: reply.probability for reply in given}
+        assert chances == pytest.approx({("Confirm(dish)",): 0.85, ("Confirm(size)",): 0.15})
+        assert "Confirm(size)" not in said(replies(service, None, heard=2))
+
+    @pytest.mark.parametrize("act", ["confirm(password)", "request(size)", "note(dish)"])
+    def test_its_name_and_its_slot_must_be_those_of_logged_questions(self, act):
+        assert set(said(replies(found(script=self.SCRIPT), ["confirm(dish)", act], heard=2))) == {"Confirm(dish)"}
+
+    def test_it_confirms_no_empty_slot(self):
+        assert set(said(replies(found(script=self.SCRIPT), ["ask(size)", "confirm(size)"]))) == {"ask(size)"}
+
+    @pytest.mark.parametrize(
+        "entry",
+        [
+            '[[guard]]\nacts = ["confirm(size)"]\nif = ["placed"]',
+            '[[rule]]\nsystem = ["confirm(size)"]\nset = ["placed"]',
+        ],
+    )
+    def test_it_breaks_no_guard_and_is_no_result(self, entry):
+        service = found(script=self.SCRIPT, task=f"{TASK}\n{entry}")
+        assert set(said(replies(service, ["confirm(dish)", "confirm(size)"], heard=2))) == {"Confirm(dish)"}
 
 
 def test_nothing_is_explored_without_a_key_at_the_opening_at_the_end_or_when_turned_off(cli):
