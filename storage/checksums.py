@@ -48,21 +48,24 @@ class Used(NamedTuple):
         return f"{acts}, {_rows(connection, 'names FROM attributes', self.attributes)}"
 
 
-def of_counts(connection: Connection, task: int, fit: int, rows: bytes, names: str | None = None) -> str:
-    """Of rows of counts, their `Used.names`, the task and what was fitted. It is `of` those parts.
+def of_counts(connection: Connection, task: int, fit: int, rows: bytes) -> str:
+    """Of rows of counts, the names in them, the task and what was fitted.
 
     `rows` are in key order, each five native 64-bit integers: model, state, symbol, real and simulated.
     """
+    return of_parts(rows, Used.by(rows).names(connection), task_and_fit(connection, task, fit))
+
+
+def task_and_fit(connection: Connection, task: int, fit: int) -> str:
+    return f"{_rows(connection, 'source FROM tasks', [task])}, {_rows(connection, 'content FROM fits', [fit])}"
+
+
+def of_parts(rows: bytes, names: str, texts: str) -> str:
+    """As `of_counts`, given `Used.names` and `task_and_fit`, which many versions share."""
     values = array("q", rows)
     if sys.byteorder == "big":
         values.byteswap()
-    parts = (
-        ascii(blake2b(values).hexdigest()),
-        names or Used.by(rows).names(connection),
-        _rows(connection, "source FROM tasks", [task]),
-        _rows(connection, "content FROM fits", [fit]),
-    )
-    return _hash(f"({', '.join(parts)})")
+    return _hash(f"({blake2b(values).hexdigest()!a}, {names}, {texts})")
 
 
 def _rows(connection: Connection, columns: str, numbers: Iterable[int]) -> str:

@@ -1,6 +1,7 @@
 """Checking every version against its checksums. Each is built on its parent, so the cost follows what changed."""
 
 from collections.abc import Iterator
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ def verdicts(connection: Connection) -> Iterator[tuple[int, bool]]:
     """Each version's number, and whether it is sound."""
     built: LRUCache[int, _Counts] = LRUCache(_KEPT_PARENTS)
     sound_tasks = set()
+    texts = lru_cache(1)(partial(checksums.task_and_fit, connection))
     for number, parent, backlog, task, fit, checksum, seal, *row in connection.exec_driver_sql(_VERSIONS):
         try:
             if task not in sound_tasks:
@@ -40,7 +42,7 @@ def verdicts(connection: Connection) -> Iterator[tuple[int, bool]]:
         except (StorageError, ValueError, TypeError, OverflowError):
             yield number, False
             continue
-        found = checksums.of_counts(connection, task, fit, own.rows.tobytes(), own.names)
+        found = checksums.of_parts(own.rows.tobytes(), own.names, texts(task, fit))
         yield number, (found, checksums.of(*row)) == (checksum, seal)
 
 
