@@ -1,9 +1,10 @@
-"""Bounds on how long a request may take to arrive and on the size of its headers, which Uvicorn does not have."""
+"""What Uvicorn lacks: bounds on a request's time and headers, and the body of a request that offers an upgrade."""
 
 import asyncio
 import json
 from http import HTTPStatus
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 HEADER_BYTES = 64 * 1024
@@ -35,7 +36,7 @@ class BoundedProtocol(HttpToolsProtocol):
             if room := HEADER_BYTES - self._header_bytes:
                 piece, data = data[:room], data[room:]
                 self._header_bytes += len(piece)
-                super().data_received(piece)
+                self._parse(piece)
             else:
                 self._too_large()
         if self._arriving:
@@ -43,19 +44,43 @@ class BoundedProtocol(HttpToolsProtocol):
         elif not self._answering():  # The request was refused before the end of its body.
             self._idle()
 
+    def _parse(self, data: bytes) -> None:
+        """The parser stops at an offer of another protocol, so such a request is parsed again without the offer."""
+        self._unset_keepalive_if_required()
+        while data:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as offer:
+                if self.parser.get_method() == b"CONNECT":
+                    break
+                data = self._head_without_offer() + data[offer.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+            except httptools.HttpParserError:
+                break
+        self.send_400_response("Invalid HTTP request received.")
+
+    def _head_without_offer(self) -> bytes:
+        start = b"%s %s HTTP/%s" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+        headers = [b"%s: %s" % header for header in self.headers if header[0] != b"upgrade"]
+        return b"\r\n".join([start, *headers, b"", b""])
+
     def on_message_begin(self) -> None:
         self._arriving = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
         self._header_bytes = 0
-        super().on_headers_complete()
+        if not self.parser.should_upgrade():
+            super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._arriving = False
         self._header_bytes = 0
         self._stop_timer()

@@ -136,3 +136,26 @@ def test_neither_bodies_nor_earlier_requests_count_towards_the_limit(client):
     for _ in range(3):
         client.sendall(POST + b"Large: %s\r\nContent-Length: %d\r\n\r\n" % (b"x" * 40_000, len(body)) + body)
         assert answer(client)[0] == 200
+
+
+OFFER = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize(
+    ("framing", "body"),
+    [(b"Content-Length: 12", b'{"turns":[]}'), (b"Transfer-Encoding: chunked", b'c\r\n{"turns":[]}\r\n0\r\n\r\n')],
+)
+def test_a_request_that_offers_another_protocol_is_answered_with_its_body(client, framing, body, apart):
+    head = POST + OFFER + framing + b"\r\n\r\n"
+    for _ in range(2):
+        for piece in (head, body) if apart else (head + body,):
+            client.sendall(piece)
+            time.sleep(SHORT / 50)
+        status, reply = answer(client)
+        assert (status, reply["acts"]) == (200, ["request(place)"])
+
+
+def test_a_request_for_a_tunnel_is_refused(client):
+    client.sendall(b"CONNECT /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert client.recv(12) == b"HTTP/1.1 400"
