@@ -15,6 +15,7 @@ from apfsba.automaton.space import Space
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.corpus.expectations import Case
 from apfsba.corpus.identity import may_be_renamed
+from apfsba.corpus.meanings import UNLISTED
 from apfsba.corpus.roles import unfed
 from apfsba.daemon import examining, trials
 from apfsba.daemon.candidate import store
@@ -35,7 +36,7 @@ from apfsba.storage.intake import Intake
 from apfsba.storage.pointers import Pointers
 from apfsba.tasks.amendments import dropped_replies
 from apfsba.tasks.file import idle_patterns, idle_tests
-from apfsba.tasks.task import Task
+from apfsba.tasks.task import Patterns, Task
 
 Change = Callable[[Connection], object]
 _DEFAULTS = SessionOptions()
@@ -98,8 +99,14 @@ def _find(database: Database, selection: Selection, warn: Callable[[str], None])
     found = [groups.digest(database, group) for group in selection.groups]
     if found and found[0].unreachable:
         warn(f"{found[0].unreachable:,} dialogues cannot be found by group without the secret file that they came with")
+    digests = [one.digest for one in found if one.digest]
     with database.read() as connection:
-        return erasure.find(connection, selection, [one.digest for one in found if one.digest])
+        numbers = erasure.find(connection, selection, digests)
+        if selection.acts:
+            unlisted = erasure.find(connection, selection._replace(acts=Patterns((UNLISTED,))), digests)
+            if others := len(set(unlisted).difference(numbers)):
+                warn(f"--act {UNLISTED} selects {others:,} more, whose new acts were stored without their names")
+    return numbers
 
 
 def selected(database: Database, selection: Selection, warn: Callable[[str], None]) -> Selected:

@@ -13,6 +13,10 @@ from apfsba.corpus.meanings import UNLISTED
 from apfsba.daemon import admission, ingestion
 from apfsba.daemon.session import run_session
 from apfsba.errors import InputError
+from apfsba.operations import rebuild
+from apfsba.storage.database import Database
+from apfsba.storage.erasure import Selection
+from apfsba.tasks.task import Patterns
 
 
 def flooding(name, acts):
@@ -97,3 +101,14 @@ def test_a_selection_that_is_empty_or_unclear_changes_nothing(cli):
     assert "ambiguous" in cli.error("forget", "--since", "03/04/2026")
     assert "name the dialogues" in cli.error("forget")
     assert cli.json("status")["head"] == 1
+
+
+def test_forgetting_by_act_points_to_the_posts_whose_acts_were_kept_out(cli, monkeypatch):
+    monkeypatch.delenv("APFSBA_TOKEN", raising=False)
+    found()
+    with Server(cli) as server:
+        server("/v1/dialogues", flooding("f", 500).to_record())
+    warnings = []
+    selection = Selection(acts=Patterns(("order_*",)))
+    assert rebuild.selected(Database("apfsba.db"), selection, warnings.append).dialogues == 0
+    assert warnings == [f"--act {UNLISTED} selects 1 more, whose new acts were stored without their names"]
