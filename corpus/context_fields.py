@@ -9,6 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from apfsba import limits
+from apfsba.corpus.act_names import is_name, is_slot
 from apfsba.corpus.context import NO_CONTEXT, Context, bare_act
 from apfsba.corpus.memo import memoised
 from apfsba.corpus.written_acts import read_acts
@@ -24,6 +25,10 @@ def signal_name(name: object) -> str:
         limits.within(len(name), limits.SIGNAL_CHARACTERS, "characters in a signal's name")
         if found := _SIGNAL.fullmatch(normalize("NFC", name)):
             stem, slot = found.groups()
+            if not is_name(stem) or (slot and not is_slot(slot)):
+                raise InputError(
+                    f"the signal's name {excerpt(name)} holds what reads like a value, and names are stored"
+                )
             return (f"{stem}({slot})" if slot else stem).casefold()
     raise InputError(f"{excerpt(name)} is not a signal's name: write name or name(slot), in letters, digits and _ . -")
 

@@ -58,6 +58,7 @@ class Dialogue:
     follows: str | None = field(default=None, compare=False)  # If `identify` named it, the log's id just before it.
     day_first: bool | None = field(default=None, compare=False)  # In its file's dates, if `time` leaves that open.
     published: bool = field(default=False, compare=False)  # `role` is its corpus's own, and no part of its identity.
+    midway: bool = field(default=False, compare=False)  # Its export does not show it begin. Its id is `sender@time`.
 
     def digest(self) -> str:
         """A hash of what the dialogue says, blind to contexts and to the order, repeats and case of a turn's acts.

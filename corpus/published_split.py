@@ -9,9 +9,13 @@ from apfsba.corpus.roles import HELD_OUT
 _ROLES = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 
+def role_of(part: str) -> str | None:
+    """The role of a corpus's part, such as `dev` or `test_unseen`, if its name tells one."""
+    return _ROLES.get(part.strip().casefold().replace("-", "_").partition("_")[0])
+
+
 def in_part(dialogue: Dialogue, part: str) -> Dialogue:
-    """The dialogue with the role of a corpus's part, such as `dev` or `test_unseen`, if its name tells one."""
-    role = _ROLES.get(part.strip().casefold().replace("-", "_").partition("_")[0])
+    role = role_of(part)
     return replace(dialogue, role=role, published=True) if role else dialogue
 
 

@@ -46,10 +46,13 @@ def day_comes_first(texts: Iterable[str]) -> bool | None:
 
 
 def moment(time: datetime | None, now: int) -> int:
-    """Seconds since 1970, and never more than `now`. A time without a zone is taken as UTC."""
-    if time is None:
-        return now
-    return min(int((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()), now)
+    """Seconds since 1970, and never more than `now`."""
+    return now if time is None else min(int(seconds(time)), now)
+
+
+def seconds(time: datetime) -> float:
+    """Since 1970. A time without a zone is taken as UTC."""
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def _of_number(text: str) -> Readings:
@@ -58,8 +61,8 @@ def _of_number(text: str) -> Readings:
     number = float(text)
     if _SERIAL_DAYS[0] <= number < _SERIAL_DAYS[1]:
         return (_SERIAL_ORIGIN + timedelta(seconds=round(number * 86_400)),)
-    seconds = (number / unit for unit in (1, 1e3, 1e6, 1e9))
-    return tuple(datetime.fromtimestamp(one, UTC) for one in seconds if _EPOCH_SECONDS[0] <= one < _EPOCH_SECONDS[1])
+    scaled = (number / unit for unit in (1, 1e3, 1e6, 1e9))
+    return tuple(datetime.fromtimestamp(one, UTC) for one in scaled if _EPOCH_SECONDS[0] <= one < _EPOCH_SECONDS[1])
 
 
 def _of_text(text: str) -> Readings:

@@ -17,11 +17,13 @@ from apfsba.corpus.memo import memoised
 from apfsba.errors import InputError, excerpt
 
 _PLAIN = re.compile(r"""[A-Za-z_-]{1,200}(?:\([A-Za-z_-]{1,200}(?:=[ !#-&*-9;<>-~]{0,5000})?\))?""")
-_KEY = r"""["']?([^\W\d][\w.-]{0,200}(?: \w{1,40}){0,2}!?)["']?\s*"""
+_KEY = r"""["']?([^\W\d][\w./-]{0,200}(?: \w{1,40}){0,2}!?)["']?\s*"""
 _FIRST_PAIR = re.compile(rf"\s*{_KEY}(=|:(?!//))")
 _NEXT_PAIR = {sign: re.compile(rf"[,;&|\uff0c]\s*{_KEY}{sign}(?!//)") for sign in "=:"}
-_QUOTED = re.compile(r"""\s*(?:"(?:[^"\\]|\\.)*"|'[^']*')(?=\s*(?:[,;&|]|$))""", re.DOTALL)
-_URL = re.compile(r"\s*(?:\w+://|www\.|[^\s,;?]*\?)[^\s,]*")
+_QUOTED = re.compile(r"""\s*(?:"(?:[^"\\]|\\.)*"|'[^']*')(?=\s*(?:[,;&|]|$)|\s+[\w./-]+=)""", re.DOTALL)
+_PAIR_AFTER_QUOTE = re.compile(r"\s+([^\W\d][\w./-]{0,200})=")
+_URL = re.compile(r"\s*(?:[^\s,;?]+\?(?![;&|])|(?:\w+://|www\.)[^\s,;#]*#)[^\s,]*")  # As far as it has a query.
+_COMPARED = re.compile(r"([^<>]*?\w)\s*(?:->|(?=[<>]))\s*(.+)", re.DOTALL)
 _PAYLOAD = re.compile(r"(/?)([^(){}]*?)\s*(?:(\{.*\})|\(\s*(\{.*\})\s*\))", re.DOTALL)
 _NEXT_ACT = re.compile(r"\s*[|;,&+]?\s*(?=[\w.-]+\s*\(.*\)$)", re.DOTALL)
 _BETWEEN_SLOTS = re.compile(r"\s*[,;&|]\s*")
@@ -122,6 +124,8 @@ def _read(text: str) -> list[Act]:
     if inside.endswith(")") and name.strip() and (pairs := _pairs(inside[:-1])):
         return [Act(name.strip(), *pair) for pair in pairs]
     act = parse_act(text)
+    if act.value is None and (compared := _COMPARED.fullmatch(act.slot)):
+        return [Act(act.name, *compared.groups())]
     slots = _BETWEEN_SLOTS.split(act.slot)
     if len(slots) > 1 and all(slots) and (act.slot.islower() or _ASKING.match(act.name)):
         return [*(Act(act.name, slot) for slot in slots[:-1]), act._replace(slot=slots[-1])]
@@ -137,8 +141,10 @@ def _pairs(text: str) -> list[tuple[str, str]]:
     pairs = []
     while found:
         slot, start = found[1], found.end()
-        whole = _QUOTED.match(text, start) or _URL.match(text, start)
-        found = following.search(text, whole.end() if whole else start)
+        quoted = _QUOTED.match(text, start)
+        whole = quoted or _URL.match(text, start)
+        end = whole.end() if whole else start
+        found = (quoted and _PAIR_AFTER_QUOTE.match(text, end)) or following.search(text, end)
         pairs.append((slot, text[start : found.start() if found else None].strip()))
     return [(slot, _unquoted(value)) for slot, value in pairs]
 

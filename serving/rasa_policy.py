@@ -117,7 +117,7 @@ def _informs(entity: Json) -> list[str]:
 
 def _command(command: Json) -> list[str]:
     kind = command["command"]
-    if not _COMMAND.fullmatch(kind):
+    if not _COMMAND.fullmatch(kind) or (kind == "set slot" and command.get("value", "") is None):
         return []
     names = {
         "start flow": [command.get("flow")],

@@ -66,6 +66,12 @@ class Holdings:
     def of_stem(self, stem: str) -> list[Known]:
         return self._where("name > ? AND name < ? ORDER BY id", f"{stem}#", f"{stem}$")
 
+    def earlier_session(self, name: str) -> Known | None:
+        """The latest stored one of the same sender that began before this id, `sender@time`."""
+        sender = name.rpartition("@")[0]
+        found = self._where("name > ? AND name < ? ORDER BY name DESC LIMIT 1", f"{sender}@", name)
+        return next((one for one in found if one.name.rpartition("@")[0] == sender), None)
+
     def formerly(self, names: Sequence[str]) -> dict[str, Known]:
         """Those that release 0.1.0 stored under these ids, and that the upgrade renamed."""
         if not (names and self.secret and self._where("former IS NOT NULL LIMIT 1") and self.secret.fingerprint):

@@ -5,6 +5,7 @@ from itertools import count
 
 from apfsba.corpus import identity
 from apfsba.corpus.identity import Form
+from apfsba.errors import excerpt
 from apfsba.storage.known import Holdings, Known
 from apfsba.storage.overlap import Match, Runs
 from apfsba.storage.reduction import Reduced
@@ -63,7 +64,10 @@ class Recognition:
 
     def _by_id(self, one: Reduced) -> None:
         known = self._holdings.by_name.get(one.name) or self._renamed.get(one.name)
-        if known is None:
+        if known is None and one.midway and (earlier := self._holdings.earlier_session(one.name)):
+            cause = f"is a later part of the stored {excerpt(earlier.name)}; give it with the file that has its start"
+            self.conflicts.append(one.described(cause))
+        elif known is None:
             self._add(one)
         else:
             compare = self._holdings.older_form if self._from_files else self._holdings.form

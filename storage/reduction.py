@@ -28,6 +28,7 @@ class Reduced(NamedTuple):
     symbols: tuple[int, ...]
     origin: str
     handwritten: bool
+    midway: bool
     contexts: bytes | None
     whole: Dialogue | None  # If its id was made from its acts, so that only its values tell it from another.
 
@@ -59,6 +60,7 @@ def reduce(dialogue: Dialogue, task: Task, alphabet: Alphabet, now: int) -> Redu
         symbols,
         dialogue.origin,
         dialogue.handwritten,
+        dialogue.midway,
         contexts.pack(dialogue.contexts),
         dialogue if identity.number_of(name) or identity.stem_of(name, digest) else None,
     )

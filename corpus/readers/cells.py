@@ -5,12 +5,13 @@ import json
 import math
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 from apfsba import limits
 from apfsba.corpus.dialogue import Turn, checked_acts, parse_speaker
 from apfsba.errors import InputError, excerpt
 
-_NULL = ("", "NULL", "\\N")
+_NULL = ("", "NULL", "\\N", "NA", "N/A", "#N/A", "NaN", "nan")
 _SPEAKERS = dict.fromkeys(("sys", "bot", "assistant", "agent"), "system")
 _SPEAKERS |= dict.fromkeys(("usr", "caller", "customer"), "user")
 _VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
@@ -86,7 +87,7 @@ def detail(key: str, cell: str) -> object:
         return _VERDICTS.get(cell.casefold(), cell)
     if key == "version" and re.fullmatch(r"\d{1,18}", label(cell)):
         return int(label(cell))
-    return cell.casefold() if key == "role" else label(cell)
+    return cell.casefold() if key == "role" else normalize("NFC", label(cell))
 
 
 def label(cell: str) -> str:

@@ -27,7 +27,7 @@ def lacks_acts(turns: list[object]) -> bool:
 @lru_cache(maxsize=1)
 def _annotations(source: Source) -> object:
     """The acts of all dialogues, or why they cannot be read. The file lies beside the dialogues or a folder above."""
-    for folder in source.path.resolve().parents[:2]:
+    for folder in (one for own in source.folders for one in (own, own.parent)):
         for path in (folder / ACTS_FILE, folder / f"{ACTS_FILE}.gz"):
             if path.is_file():
                 return _load(replace(source, path=path))

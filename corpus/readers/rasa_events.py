@@ -92,7 +92,7 @@ def _message(event: dict[str, Any]) -> Step:
 def _command(command: Any) -> list[str]:
     """What Rasa Pro understood. Of a command's arguments, only the names of flows and slots are the bot's own."""
     kind = field(command, "command", str)
-    if not _COMMAND.fullmatch(kind):
+    if not _COMMAND.fullmatch(kind) or (kind == "set slot" and command.get("value", "") is None):
         return []
     names = {
         "start flow": [command.get("flow")],

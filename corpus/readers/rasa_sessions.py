@@ -1,7 +1,7 @@
 """One sender's events, in order, as a dialogue for each session."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, describe, join_contexts, join_turns
 from apfsba.corpus.readers import rasa_steps
@@ -17,6 +17,7 @@ _REPEATS = ("bot", "user_featurization", "entities")  # These only repeat an act
 @dataclass
 class _Session:
     origin: str
+    midway: bool  # No event shows it begin.
     steps: list[Step] = field(default_factory=list)
     time: str | None = None
     spoilt: bool = False
@@ -27,7 +28,7 @@ def dialogues(sender: object, events: Iterable[tuple[str, Event]], report: Repor
     sessions: list[_Session] = []
     for origin, event in events:
         if event.kind == SESSION or not sessions:
-            sessions.append(_Session(origin))
+            sessions.append(_Session(origin, midway=event.kind != SESSION))
         if event.kind != SESSION:
             _apply(sessions[-1], event, origin, report)
     if sessions and _drop_unsettled(sessions[-1].steps):
@@ -38,7 +39,8 @@ def dialogues(sender: object, events: Iterable[tuple[str, Event]], report: Repor
                 name = f"{sender}@{session.time}" if sender not in (None, "") and session.time else None
                 details = {"id": name, "group": sender, "time": session.time}
                 turns = rasa_steps.turns(session.steps)
-                yield describe(join_turns(turns), details, session.origin, join_contexts(turns))
+                dialogue = describe(join_turns(turns), details, session.origin, join_contexts(turns))
+                yield replace(dialogue, midway=session.midway and name is not None)
 
 
 def _apply(session: _Session, event: Event, origin: str, report: Report) -> None:

@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from apfsba.corpus.dialogue import Dialogue, identify
@@ -16,6 +17,7 @@ from apfsba.corpus.readers.source import Source
 from apfsba.errors import InputError
 
 COLUMNS = {"sender": ("sender_id",), "data": ("data",)}
+_MOST = 3  # Sessions with a start for each without one.
 _BACK = ("action", ("action_back",)), ("rewind", None), ("rewind", None)  # Both rewinds may fall in one clock tick.
 
 
@@ -55,17 +57,25 @@ class Exports:
             self._senders[name].append(singles)
 
     def finish(self) -> Iterator[Dialogue]:
-        return identify(
+        """Where most sessions show their start, one that does not was cut by the export's window."""
+        dialogues = [
             dialogue
             for sender, files in self._senders.items()
             for dialogue in rasa_sessions.dialogues(sender, self._in_order(files), self._report)
-        )
+        ]
+        cut = [one for one in dialogues if one.midway]
+        if len(dialogues) - len(cut) > _MOST * len(cut):
+            dialogues = [one for one in dialogues if not one.midway]
+            for one in cut:
+                self._report.skip(one.origin, "sessions that began before the export did")
+        return identify(dialogues)
 
     def _tracker(self, origin: str, record: Any) -> Iterator[Dialogue]:
         events = [self._event(origin, event, False) for event in field(record, "events", list)]
         if not any(event.kind == BROKEN or (event.step and event.step.speaker is not None) for event in events):
             self._report.skip(origin, "trackers in which nobody speaks")
-        return rasa_sessions.dialogues(_sender(record), ((origin, event) for event in events), self._report)
+        sessions = rasa_sessions.dialogues(_sender(record), ((origin, event) for event in events), self._report)
+        return (replace(one, midway=False) for one in sessions)  # A tracker is whole, whatever it begins with.
 
     def _event(self, origin: str, record: Any, is_single: bool) -> Event:
         """A broken event spoils its session, so it keeps its time if it has one."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from apfsba.corpus.dialogue import Dialogue, Turn, Turns, describe, join_turns, parse_speaker
-from apfsba.corpus.published_split import in_part
+from apfsba.corpus.published_split import in_part, role_of
 from apfsba.corpus.readers import multiwoz
 from apfsba.corpus.readers.fields import Records, act, field, in_domain, with_content_id
 from apfsba.corpus.readers.source import Source
@@ -11,7 +11,8 @@ from apfsba.corpus.written_acts import as_written, reread
 
 
 def read(source: Source, records: Records) -> Iterator[Dialogue]:
-    part = source.path.resolve().parent.name if source.path.name.lower().startswith("dialogues_") else ""
+    folders = source.folders if source.path.name.lower().startswith("dialogues_") else ()
+    part = next((folder.name for folder in folders if role_of(folder.name)), "")
     one_service = len(set(map(str.casefold, source.options.services))) == 1
     for origin, record in records:
         with source.report.record(origin):

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import sys
 import zipfile
 import zlib
@@ -37,6 +38,11 @@ class Source:
     def suffix(self) -> str:
         """The ending that tells the format: that of `calls.CSV.gz` is `.csv`."""
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def folders(self) -> tuple[Path, Path]:
+        """The folder that holds it, as it was named and then with links followed. Caches lay a corpus out in links."""
+        return Path(os.path.abspath(self.path)).parent, self.path.resolve().parent  # noqa: PTH100
 
     def lines(self) -> Iterator[str]:
         with self._open() as file:

@@ -1,72 +1,41 @@
 """CSV and TSV: a turn a row."""
 
 import csv
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any
 
-from apfsba import limits
-from apfsba.corpus.context import as_given
-from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue, Turn, describe, join_contexts, join_turns
+from apfsba.corpus.dialogue import Dialogue, Turn
 from apfsba.corpus.readers import cells
 from apfsba.corpus.readers.context_cells import ContextColumns
 from apfsba.corpus.readers.header import Header, checked_id, find_header, is_filler, plain
 from apfsba.corpus.readers.source import Source
-from apfsba.errors import InputError, excerpt
+from apfsba.corpus.readers.table_rows import FIXED, Rows
+from apfsba.errors import InputError
 
-_FIXED = ("role", "group", "success")
 _SERVED = ("version", "key", "policy")  # Applications have columns of these names too, so ours have a prefix.
 _MAY_CHANGE = (*_SERVED, "time")  # From row to row; the dialogue keeps that of its first turn.
-_OPTIONAL = {key: f"apfsba_{key}" if key in _SERVED else key for key in (*_FIXED, *_MAY_CHANGE)}
+_OPTIONAL = {key: f"apfsba_{key}" if key in _SERVED else key for key in (*FIXED, *_MAY_CHANGE)}
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id")
-_ALTERNATING = (SYSTEM, USER) * (limits.TURNS // 2)
-
-
-@dataclass(slots=True)
-class _Rows:
-    """The rows of one dialogue so far."""
-
-    origin: str
-    turns: list[Turn] = field(default_factory=list)
-    orders: list[float] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-    noted: object = None  # A row with these cells for its fixed details has nothing new to `note`.
-    first: float = math.inf
-    spoilt: bool = False  # With a turn missing it would be a dialogue that never took place.
-
-    def note(self, order: float, row: list[str], columns: dict[str, int]) -> None:
-        """Take the dialogue's details from a row."""
-        for key, at in columns.items():
-            if (value := cells.detail(key, row[at])) is None:
-                continue
-            earlier = self.details.setdefault(key, value)
-            if key in _FIXED and earlier != value:
-                raise InputError(f'"{key}" is {excerpt(value)}, but an earlier row has {excerpt(earlier)}')
-            if order < self.first:
-                self.details[key] = value
-        self.first = min(self.first, order)
-
-    def dialogue(self, name: str) -> Dialogue:
-        turns = self.turns
-        if self.orders != sorted(self.orders):
-            turns = [turn for _, turn in sorted(zip(self.orders, turns, strict=True), key=itemgetter(0))]
-        speakers, acts, contexts = zip(*turns, strict=True)
-        whole = acts if speakers == _ALTERNATING[: len(turns)] else join_turns(turns)
-        given = join_contexts(turns) if as_given(contexts) else ()
-        return describe(whole, self.details | {"id": name}, self.origin, given)
 
 
 def read(source: Source) -> Iterator[Dialogue]:
     """Rows may be interleaved, so no dialogue is complete before the file ends."""
-    for name, rows in _gather(source).items():
+    dialogues, *later = _gather(source)
+    for export in later:
+        for name, rows in export.items():
+            try:
+                dialogues[name] = dialogues[name].followed_by(rows) if name in dialogues else rows
+            except InputError as error:
+                dialogues[name].spoilt = True
+                source.report.bad(rows.origin, str(error))
+    for name, rows in dialogues.items():
         if not rows.spoilt:
             with source.report.record(rows.origin):
                 yield rows.dialogue(cells.label(name))
 
 
-def _gather(source: Source) -> dict[str, _Rows]:
+def _gather(source: Source) -> list[dict[str, Rows]]:
+    """The rows of each export in the file, by dialogue. A header that comes again begins the next export."""
     lines = source.lines()
     file = str(source)
     wanted = _wanted(source)
@@ -81,9 +50,11 @@ def _gather(source: Source) -> dict[str, _Rows]:
     width = len(header.names)
     id_at, speaker_at, acts_at = (columns.pop(key) for key in ("id", "speaker", "acts"))
     order_at = columns.pop("turn", None)
-    fixed = itemgetter(id_at, *(at for key, at in columns.items() if key in _FIXED))
+    fixed = itemgetter(id_at, *(at for key, at in columns.items() if key in FIXED))
     changing = columns.keys() & _MAY_CHANGE
-    dialogues: dict[str, _Rows] = {}
+    time_at = columns.get("time") if order_at is None else None
+    dialogues: dict[str, Rows] = {}
+    exports = [dialogues]
     reader = header.reader(lines)
     ended = start
     order = 0.0
@@ -96,8 +67,10 @@ def _gather(source: Source) -> dict[str, _Rows]:
             name = row[id_at].strip()
             if (rows := dialogues.get(name)) is None:
                 if is_filler(row, header.names, id_at):
+                    if name:
+                        exports.append(dialogues := {})
                     continue
-                rows = _Rows(f"{file}:{line}")
+                rows = Rows(f"{file}:{line}")
             try:
                 if not rows.turns:
                     dialogues[checked_id(name)] = rows
@@ -109,6 +82,8 @@ def _gather(source: Source) -> dict[str, _Rows]:
                 rows.turns.append(turn)
                 if order_at is not None:
                     rows.orders.append(order := cells.position(row[order_at]))
+                elif time_at is not None:
+                    rows.times.append(row[time_at])
                 if columns and (fixed(row) != rows.noted or order < rows.first):
                     rows.note(order, row, columns)
                     rows.noted = fixed(row) if changing <= rows.details.keys() else None
@@ -117,7 +92,7 @@ def _gather(source: Source) -> dict[str, _Rows]:
                 source.report.bad(f"{file}:{line}", str(error))
     except csv.Error as error:  # Past a stray quote there is no telling where rows begin, so none can be skipped.
         raise InputError(f"{file}:{ended + 1}: a quoted cell is not closed properly ({error})") from None
-    return dialogues
+    return exports
 
 
 def _wanted(source: Source) -> dict[str, str]:

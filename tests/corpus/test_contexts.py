@@ -56,6 +56,7 @@ def test_joined_turns_join_their_contexts():
     [
         *((user(signals={"a": bad}), "not a finite number") for bad in (float("nan"), 1e999, "0.5", [1], 10**400)),
         *((user(signals={bad: 1}), "not a signal's name") for bad in ("", "a b", "a(b=c)", "a(my name is Ann)", 3)),
+        *((user(signals={bad: 1}), "like a value") for bad in ("a(Ann Lee)", "a(4821)", "call_01632960001")),
         *((system(probability=bad), "above 0 and at most 1") for bad in (0, 1.01, "1", True, float("nan"))),
         *((system(allowed=bad), "not a list of acts") for bad in ("bye", [1], [["a"]], {"a": 1}, 3)),
         (user(signals=[1]), "not an object"),

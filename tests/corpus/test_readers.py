@@ -135,3 +135,66 @@ def test_importing_the_options_loads_no_reader():
 def test_ids_and_groups_that_an_export_wrote_as_decimals_are_the_same(tmp_path):
     (tmp_path / "a.csv").write_text("dialogue_id,speaker,acts,group\n7.0,system,hi,12.0\n7.10,system,hi,v1.0\n")
     assert [(one.id, one.group) for one in read([tmp_path / "a.csv"])] == [("7", "12"), ("7.10", "v1.0")]
+
+
+HEADER = "dialogue_id,speaker,acts,success\n"
+MONDAY = HEADER + "1,bot,hi,\n1,user,ask,false\n"
+TUESDAY = HEADER + "1,bot,hi,\n1,user,ask,\n1,bot,answer,\n1,user,bye,true\n"
+WHOLE = (("hi",), ("ask",), ("answer",), ("bye",))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        MONDAY + TUESDAY,
+        TUESDAY + MONDAY,
+        TUESDAY + TUESDAY,
+        MONDAY.replace("false", "") + HEADER + "1,bot,answer,\n1,user,bye,true\n",
+    ],
+)
+def test_exports_joined_into_one_file_give_the_longer_form_once(load, content):
+    assert [(one.turns, one.success) for one in load("a.csv", content)] == [(WHOLE, True)]
+
+
+def test_parts_of_a_dialogue_in_joined_exports_must_agree_on_its_label(load):
+    with pytest.raises(InputError, match=r'a\.csv:5: "success" is True, but an earlier row has False'):
+        load("a.csv", MONDAY + HEADER + "1,bot,answer,true\n")
+
+
+@pytest.mark.parametrize("numbers", [(1, 2, 3, 4), (1, 1, 2, 2)])
+@pytest.mark.parametrize("places", [(0, 1, 2, 3, 0, 1, 2, 3), (0, 0, 1, 1, 2, 2, 3, 3), (0, 1, 2, 2, 3)])
+def test_a_numbered_row_that_comes_again_counts_once(load, numbers, places):
+    rows = ["bot,hi,0.5", "user,ask,", "bot,answer,0.5", "user,bye,"]
+    content = "".join(f"1,{numbers[at]},{rows[at]}\n" for at in places)
+    (one,) = load("a.csv", "dialogue_id,turn,speaker,acts,probability\n" + content)
+    assert one.turns == WHOLE
+    assert [context.probability for context in one.contexts] == [0.5, 0.5, None]
+
+
+@pytest.mark.parametrize(
+    ("times", "is_reversed"),
+    [
+        (["2026-01-01 10:00:09", "2026-01-01 10:00:05", "2026-01-01 10:00:05", "2026-01-01 10:00:01"], True),
+        (["02/01/2026 10:09", "02/01/2026 10:08", "02/01/2026 10:07", "02/01/2026 10:06"], True),
+        (["31/01/2026 23:59", "01/02/2026 00:00", "01/02/2026 00:00", "01/02/2026 00:00"], False),
+        (["2026-10-25 02:58", "2026-10-25 02:59", "2026-10-25 02:00", "2026-10-25 02:01"], False),
+        (["2026-01-01 10:00:09", "", "", "2026-01-01 10:00:01"], False),
+        (["2026-01-01"] * 4, False),
+    ],
+)
+def test_rows_that_stand_newest_first_are_read_in_the_order_of_time(load, times, is_reversed):
+    rows = ["bot,hi", "user,ask", "bot,answer", "user,bye"][:: -1 if is_reversed else 1]
+    content = "".join(f"1,{row},{time}\n" for row, time in zip(rows, times, strict=True))
+    (one,) = load("a.csv", "dialogue_id,speaker,acts,time\n" + content)
+    assert (one.turns, one.time) == (WHOLE, times[-1 if is_reversed else 0])
+
+
+@pytest.mark.parametrize("missing", ["NA", "N/A", "#N/A", "NaN", "nan", "NULL"])
+def test_a_missing_value_is_no_act_and_no_group(load, missing):
+    (one,) = load("a.csv", f"dialogue_id,speaker,acts,group\n1,bot,hi,{missing}\n1,user,{missing},\n1,bot,bye,\n")
+    assert (one.turns, one.group) == ((("hi",), (), ("bye",)), None)
+
+
+def test_a_group_is_the_same_however_its_accents_are_composed(load):
+    (one,) = load("a.csv", "dialogue_id,speaker,acts,group\n1,bot,hi,caf\u00e9\n1,user,bye,cafe\u0301\n")
+    assert one.group == "caf\u00e9"

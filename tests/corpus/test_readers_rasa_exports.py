@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from databases import found
 
 from apfsba.corpus.readers import ReadOptions, read
 from apfsba.errors import InputError
@@ -182,3 +183,34 @@ def test_markdown_stories_are_named_as_such(tmp_path, name):
 def test_going_back_rewinds_twice_in_one_clock_tick(tmp_path):
     events = timed([*CALL, said("back"), did("action_back"), REWIND])
     assert turns(write(tmp_path, {"a.jsonl": lines([*events, events[-1], events[-1]])})) == [GREETED]
+
+
+VISIT = [did("action_session_start"), said("greet"), did("utter_hi"), said("thanks"), did("utter_bye")]
+
+
+def test_a_session_that_the_window_of_an_export_cut_is_left_out(tmp_path):
+    events = timed(VISIT)[3:] + [event for sender in "bcde" for event in timed(VISIT, sender)]
+    notes = []
+    kept = list(read([write(tmp_path, {"a.jsonl": lines(events)})], ReadOptions(), notes.append))
+    assert [one.group for one in kept] == list("bcde")
+    assert ["sessions that began before the export did: 1" in note for note in notes] == [True]
+
+
+def test_the_rest_of_a_stored_session_is_not_a_new_dialogue(cli, tmp_path):
+    events = timed(VISIT)
+    write(
+        tmp_path, {"1.jsonl": lines(events[:4]), "2.jsonl": lines(events[3:]), "3.jsonl": lines(timed(VISIT[1:], "b"))}
+    )
+    found()
+    assert cli.json("ingest", tmp_path / "1.jsonl")["queued"] == 1
+    rest = cli.json("ingest", tmp_path / "2.jsonl", tmp_path / "3.jsonl")
+    assert rest["queued"] == 1
+    assert ["is a later part of the stored 'ann@" in text for text in rest["conflicts"]] == [True]
+    assert cli.json("ingest", tmp_path / "1.jsonl", tmp_path / "2.jsonl")["conflicts"] == []
+
+
+def test_a_command_that_clears_a_slot_does_not_give_it(tmp_path):
+    commands = [{"command": "set slot", "name": name, "value": value} for name, value in (("day", None), ("port", 0))]
+    assert tracked(tmp_path, [said(None, commands=commands), did("utter_ok")]) == [
+        ((), ("inform(port)",), ("utter_ok",))
+    ]

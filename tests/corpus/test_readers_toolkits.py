@@ -143,3 +143,12 @@ def test_multiwoz_takes_its_acts_from_their_own_file(tmp_path):
     write(tmp_path / "dialog_acts.json", {"A.json": {i: {"dialog_act": acts} for i, acts in enumerate(said)}})
     expected = ((), ("inform(taxi-leaveat=09:15)", "inform(taxi)"), ("request(taxi-destination)",), (), ("bye",))
     assert [(one.role, one.turns) for one in read([tmp_path, path])] == [("validation", expected)] * 2
+
+
+def test_a_corpus_laid_out_in_links_keeps_its_split(tmp_path):
+    blob = write(tmp_path / "blobs/3f0c", [trip("1", "Bus")])
+    (tmp_path / "dev").mkdir()
+    (tmp_path / "dev/dialogues_001.json").symlink_to(blob)
+    (tmp_path / "dialogues_002.json").symlink_to(write(tmp_path / "test/dialogues_002.json", [trip("2", "Bus")]))
+    assert [one.role for one in read([tmp_path / "dev"])] == ["validation"]
+    assert [one.role for one in read([tmp_path / "dialogues_002.json"])] == ["test"]
