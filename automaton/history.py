@@ -150,6 +150,8 @@ class History:
             *signals.own_slot_names,
         ]
         """Facts about one slot. With a slot's name in place of `OWN_SLOT`, each is one of `names`, or never holds."""
+        self.present = [column for column, name in enumerate(self.names) if name.endswith(tenses[0])]
+        """The facts about the latest exchange."""
         self.columns = {name: column for column, name in reversed(list(enumerate(self.names)))}
 
     def thresholds(self, names: list[str]) -> list[Sequence[int]]:

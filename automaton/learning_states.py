@@ -54,7 +54,9 @@ def learn_states(dialogues: Dialogues, stories: int) -> StoredStates:
     recipe = _FOR_SCRIPTS if scripted else _FOR_SAMPLES
 
     owners = np.concatenate([step.dialogues for step in steps])[places[said] >= 0]
-    forms = _Examples(history, history.names, facts, replies.form[labels], labels, owners, labels)
+    # A story may be a fragment from the middle of a dialogue, so its earlier turns say little by being absent.
+    preferred = history.present if 2 * stories >= len(dialogues) else []
+    forms = _Examples(history, history.names, facts, replies.form[labels], labels, owners, labels, preferred)
     turns, acts = _slot_examples(replies, replies.form[labels])
     named = replies.holds[labels[turns], acts].astype(np.int64)
     slot_facts = _slot_facts(facts, turns, acts, replies.columns(replies.slot_facts))
@@ -106,9 +108,11 @@ class _Examples(NamedTuple):
     counted: Ints  # What its leaves count.
     dialogues: Ints
     replies: Ints
+    preferred: Sequence[int] = ()  # The facts to ask about first.
 
     def grow(self, growth: Growth, kept: Flags | slice = slice(None)) -> tuple[StoredTree, Ints]:
-        tree, leaves = grow(self.facts[kept], self.history.thresholds(self.names), self.labels[kept], growth)
+        thresholds = self.history.thresholds(self.names)
+        tree, leaves = grow(self.facts[kept], thresholds, self.labels[kept], growth, self.preferred)
         return _stored(tree, self.names, leaves, self.counted[kept]), leaves
 
     def regrow(self, growth: Growth, found: Sequence[Change]) -> tuple[StoredTree, list[int]]:

@@ -70,10 +70,13 @@ class _Node(NamedTuple):
     yes: Ints  # (label here, question) The examples that answer yes.
 
 
-def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth: Growth) -> tuple[Tree, Ints]:
+def grow(
+    facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth: Growth, preferred: Sequence[int] = ()
+) -> tuple[Tree, Ints]:
     """The tree that predicts the labels, and each example's leaf.
 
     `thresholds` lists those worth asking about for each fact. Of equally good questions, the first fact's wins.
+    Other facts are asked about only where no `preferred` one gains enough.
     """
     ranges = zip(facts.min(axis=0, initial=_BYTE).tolist(), facts.max(axis=0, initial=0).tolist(), strict=True)
     questions = [(i, step) for i, (low, high) in enumerate(ranges) for step in thresholds[i] if low < step <= high]
@@ -82,6 +85,7 @@ def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth
     for first in range(0, len(facts), _EXAMPLES_AT_ONCE):
         some = slice(first, first + _EXAMPLES_AT_ONCE)
         answers[some, : len(asked)] = facts[some].take(asked, axis=1) >= steps.astype(np.uint8)
+    foremost = np.flatnonzero(np.isin(asked, preferred))
     amounts = np.arange(len(labels) + 1)
     n_log_n: Floats = np.log(np.maximum(amounts, 1)) * amounts.astype(np.float64)
 
@@ -91,7 +95,7 @@ def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth
     for number, node in enumerate(nodes):  # It runs on over the children that are added.
         assert node is not None
         nodes[number] = None
-        question = _best_question(node, n_log_n, growth) if len(nodes) < 2 * _MOST_LEAVES else None
+        question = _best_question(node, n_log_n, growth, foremost) if len(nodes) < 2 * _MOST_LEAVES else None
         if question is None:
             rows.append((LEAF, 0, LEAF))
             leaves[node.examples] = number
@@ -101,7 +105,7 @@ def grow(facts: Facts, thresholds: Sequence[Sequence[int]], labels: Ints, growth
     return Tree(*np.array(rows, np.int64).T.copy()), leaves
 
 
-def _best_question(node: _Node, n_log_n: Floats, growth: Growth) -> int | None:
+def _best_question(node: _Node, n_log_n: Floats, growth: Growth, foremost: Ints) -> int | None:
     if len(node.labels) < 2 or not node.yes.size:
         return None
     no = node.totals[:, None] - node.yes
@@ -113,6 +117,8 @@ def _best_question(node: _Node, n_log_n: Floats, growth: Growth) -> int | None:
     added = np.count_nonzero(node.yes, axis=0) + np.count_nonzero(no, axis=0) - len(node.labels) - 1
     gains = log_likelihood(node.yes) + log_likelihood(no) - log_likelihood(node.totals[:, None])
     gains = (gains - growth.parameter_cost * np.maximum(added, 0)).round(6)
+    if foremost.size and gains[foremost].max() >= growth.least_gain:
+        return int(foremost[gains[foremost].argmax()])
     best = int(gains.argmax())
     return best if gains[best] >= growth.least_gain else None
 

@@ -125,3 +125,18 @@ def test_a_slot_that_names_the_next_form_steers_the_reply(cli):
     rules = "rules: [{rule: r, steps: [{intent: hi}, {action: utter_hi}]}]\n"
     Path("bot.yml").write_text(f"forms: {{pay: {{}}, send: {{}}}}\n{rules}stories:\n{stories}")
     assert 'keep_values = ["next"]' in cli("task", "draft", "bot.yml")
+
+
+def test_a_story_that_begins_with_an_action_applies_in_the_middle_of_a_dialogue(cli):
+    fragment = "- steps: [{action: utter_%s}, {intent: affirm}, {action: utter_ok}]\n"
+    whole = "- steps: [{intent: pay_%s}, {action: ask_%s}, {intent: affirm}, {action: action_send}]\n"
+    opening = "- steps: [{intent: %s}, {action: utter_%s}]\n"
+    topics = ("help", "hours", "fees")
+    stories = [fragment % one + opening % (one, one) for one in topics] + [whole % (one, one) for one in "ab"]
+    Path("bot.yml").write_text("stories:\n" + "".join(stories))
+    Path("task.toml").write_text(cli("task", "draft", "bot.yml"))
+    cli("init", "bot.yml", "--task", "task.toml")
+    for topic in topics:
+        conversation = Service().start()
+        assert conversation.reply([topic]).acts == (f"utter_{topic}",)
+        assert conversation.reply(["affirm"]).acts == ("utter_ok",)
