@@ -31,6 +31,7 @@ LINES = {
     "inform(reference)": "Your table is booked, with the reference {}.",
     "no_table": "Sorry, we have no room then.",
     "all_set": "You are all set.",
+    "cannot_change": "Your booking stands as it is. Please ring the restaurant to change it.",
     "say_again": "Sorry, could you say that another way?",
 }
 

@@ -49,6 +49,7 @@ def test_the_example_bot_books_what_callers_agree_to_and_reports_outcomes(learne
         "Your table is booked, with the reference 1.",
         "You are all set.",
     ]
+    assert said[10].startswith("Your booking stands as it is.")
     said = call("friday at 19:00 for 3", "yes", "19:00", "yes", "20:00", "yes", "bye")
     assert "".join(said).count("no room") == 1
     assert "no room" in call("friday at 19:00 for 5", "yes")[2]
