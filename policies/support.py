@@ -26,6 +26,7 @@ from apfsba.automaton.model import Model
 from apfsba.automaton.space import START, SYMBOL_BITS, Space
 from apfsba.corpus.acts import Symbol, split_act
 from apfsba.corpus.dialogue import SYSTEM, USER
+from apfsba.corpus.meanings import asks
 from apfsba.policies.policy import Policy
 from apfsba.tasks.contract import Contract
 from apfsba.tasks.signal_tests import is_marker
@@ -107,10 +108,18 @@ class Support:
         return widely
 
     def is_unknown(self, heard: int) -> bool:
-        """Whether the logs show none of a user's turn, or none of its intents, which are the acts with no slot."""
+        """Whether the logs show none of a user's turn, or none of its intents, which are the acts with no slot.
+
+        An act about a new slot is known by its name, except a question, which another's answer would not fit.
+        """
         acts = _spoken(self._space.alphabet.acts(heard))
         telling = [act for act in acts if not split_act(act).slot] or acts
-        return bool(telling) and not any(map(self._after_act, telling))
+        return bool(telling) and not any(map(self._is_known, telling))
+
+    def _is_known(self, act: str) -> bool:
+        if asks(split_act(act)):
+            return bool(self._by_act.get(act) or self._otherwise.get(act))
+        return bool(self._after_act(act))
 
     def replies(self, states: Ints) -> Options:
         """Each state's supported replies, with their shares of the real turns."""

@@ -21,6 +21,7 @@ from apfsba.records import HIDDEN
 from apfsba.tasks.amendments import reply_entry
 from apfsba.tasks.contract import Ledger
 from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Grounds:
     fixed_by: str | None  # The label of the fixed reply that decided.
     entry: str  # The `[[reply]]` that would fix this decision, with the present reply in it.
     turns: Mapping[str, int] = field(metadata=HIDDEN)  # The logged turns of each act.
+    task: Task = field(metadata=HIDDEN, repr=False)
 
 
 def of_decision(live: LiveManager, state: int, edges: list[int], context: Context, ledger: Ledger) -> Grounds:
@@ -134,8 +136,11 @@ def of_decision(live: LiveManager, state: int, edges: list[int], context: Contex
         mattered=mattered,
         signals=dict(context.signals),
         fixed_by=space.task.replies[place].label if place >= 0 else None,
-        entry=reply_entry(own.system, own.user, own.attributes, space.alphabet.spelled(said) or (), turns_of),
+        entry=reply_entry(
+            space.task, own.system, own.user, own.attributes, space.alphabet.spelled(said) or (), turns_of
+        ),
         turns=turns_of,
+        task=space.task,
     )
 
 

@@ -9,8 +9,9 @@ from itertools import takewhile
 
 import tomlkit
 
-from apfsba.corpus.acts import Symbol, parse_act
+from apfsba.corpus.acts import Symbol, canonical, parse_act
 from apfsba.errors import InputError
+from apfsba.tasks.contract import Contract
 from apfsba.tasks.drafting.writing import plain_toml
 from apfsba.tasks.file import parse_task
 from apfsba.tasks.signal_tests import is_marker, written
@@ -53,6 +54,7 @@ def _completed(stored: Task, outline: Task) -> Task | None:
 
 
 def reply_entry(
+    task: Task,
     system: Symbol,
     user: Symbol,
     attributes: Sequence[str],
@@ -62,7 +64,7 @@ def reply_entry(
 ) -> str:
     """A `[[reply]]` for one decision. It names each speaker's rarest act, given the logged `turns` of each act.
 
-    It has the tests of the user's markers too, and those of `when`.
+    It has the tests of the user's markers too, and those of `when`. If it commits, it keeps to what the guards forbid.
     """
 
     def rarest(acts: Symbol) -> list[str]:
@@ -70,9 +72,25 @@ def reply_entry(
         return [min(spoken, key=lambda act: turns.get(act, 0), default=SILENCE)]
 
     tests = [*(written(act) for act in user if is_marker(act)), *when]
-    entry = {"system": rarest(system), "user": rarest(user), "if": list(attributes), "when": tests}
+    forbidden = dict.fromkeys(name for act in _commitments(task, say) for name in _forbidden(task, act))
+    conditions = [*attributes, *(f"!{name}" for name in forbidden if name not in attributes)]
+    entry = {"system": rarest(system), "user": rarest(user), "if": conditions, "when": tests}
     kept = {key: texts for key, texts in entry.items() if texts}
     return plain_toml("", {"reply": [kept | {"say": [str(parse_act(act)) for act in say]}]})
+
+
+def unguarded(task: Task, say: Sequence[str], attributes: Sequence[str]) -> list[str]:
+    """The commitments among these acts that nothing would keep a `reply_entry` from making twice."""
+    return [act for act in _commitments(task, say) if not set(_forbidden(task, act)).difference(attributes)]
+
+
+def _commitments(task: Task, acts: Sequence[str]) -> list[str]:
+    return [act for act in map(canonical, acts) if Contract(task).system((act,)).commits]
+
+
+def _forbidden(task: Task, act: str) -> list[str]:
+    """The attributes under which a guard forbids the act."""
+    return [name for guard in task.guards if guard.acts.match((act,)) for name in task.names(guard.condition.forbids)]
 
 
 def dropped_replies(before: Task, after: Task) -> list[str]:

@@ -130,7 +130,7 @@ def fix(turns: tuple[str, ...], file: str | None, say: str, when: tuple[str, ...
     from apfsba.corpus.context import bare_act
     from apfsba.corpus.readers import cells
     from apfsba.operations.amendment import add_reply
-    from apfsba.tasks.amendments import reply_entry
+    from apfsba.tasks.amendments import reply_entry, unguarded
     from apfsba.tasks.signal_tests import parse_test
 
     conversation = Service(arguments.database_path()).start(_record_in(file)["turns"] if file else [])
@@ -143,11 +143,13 @@ def fix(turns: tuple[str, ...], file: str | None, say: str, when: tuple[str, ...
                 f'{excerpt(test)} does not hold here; add the signal, as in "user: affirm @ confidence=0.4"'
             )
     acts = cells.turn("system", say).acts
-    entry = reply_entry(state.system, state.user, state.attributes, acts, grounds.turns, when)
+    entry = reply_entry(grounds.task, state.system, state.user, state.attributes, acts, grounds.turns, when)
     show(add_reply(arguments.open_database(), entry, force=force), changes.amend)
     known = set(map(bare_act, conversation.known_acts("system")))
     for act in (act for act in acts if bare_act(act) not in known):
         note(f"warning: no log holds {excerpt(act)}, so check that your application can carry it out")
+    for act in unguarded(grounds.task, acts, state.attributes):
+        note(f"warning: a fixed reply overrides the contract, so give it an `if` that keeps {excerpt(act)} to once")
 
 
 def _play(conversation: "Conversation", turns: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """The contract with the backend, on synthetic bookings whose old bot was sloppy."""
 
+import shutil
 from collections import Counter
 from random import Random
 
@@ -20,6 +21,7 @@ from apfsba.operations.init import init
 from apfsba.policies.manager import Manager
 from apfsba.simulation.simulator import Simulator
 from apfsba.simulation.users import Users
+from apfsba.tasks.amendments import unguarded
 from apfsba.tasks.drafting.draft import draft_task
 from apfsba.tasks.file import parse_task
 
@@ -159,3 +161,26 @@ def test_an_accepted_suggestion_is_a_change(tmp_path):
     logs = [Dialogue(turns(text), f"c{i}") for i in range(30)]
     service = Service(founded(tmp_path / "offers.db", logs, draft_task(logs, "offers")))
     assert after(service, text.partition(" / book")[0]).filled == ("book(time=8)",)
+
+
+def test_a_fixed_booking_keeps_to_the_drafts_guards(databases, cli):
+    shutil.copy(databases["draft"], "apfsba.db")
+    typed = [f"{turn['speaker']}: {', '.join(turn['acts'])}" for turn in record(turns(READY))["turns"]]
+    assert "!done_book" in cli.json("fix", *typed, "--say", "book")["entry"]
+    assert after(Service(), READY).reason == "fixed"
+    assert "book" not in after(Service(), f"{READY} / book / thanks / confirm(people) / affirm").acts
+
+
+def test_a_fixed_commitment_that_no_guard_holds_back_is_pointed_out():
+    assert unguarded(parse_task(WRITTEN), ["confirm(day)", "Book"], []) == ["book"]
+    assert unguarded(parse_task(draft_task(LOGS, "tables")), ["book"], []) == []
+
+
+def test_a_question_that_no_log_holds_gets_the_fallback_and_not_anothers_answer(tmp_path):
+    logs = [Dialogue(turns("hello / request(price) / inform(price) / bye"), str(number)) for number in range(40)]
+    task = (
+        'success = {any = [["told"]]}\nrule = [{system = ["inform(*)"], set = ["told"]}]\nfallback = {acts = ["sorry"]}'
+    )
+    service = Service(founded(tmp_path / "asked.db", logs, task))
+    assert after(service, "hello / request(price)").acts == ("inform(price)",)
+    assert after(service, "hello / request(parking)").acts == ("sorry",)

@@ -110,5 +110,5 @@ def test_forgetting_by_act_points_to_the_posts_whose_acts_were_kept_out(cli, mon
         server("/v1/dialogues", flooding("f", 500).to_record())
     warnings = []
     selection = Selection(acts=Patterns(("order_*",)))
-    assert rebuild.selected(Database("apfsba.db"), selection, warnings.append).dialogues == 0
+    assert rebuild.selected(Database("apfsba.db"), selection, warnings.append).selected == 0
     assert warnings == [f"--act {UNLISTED} selects 1 more, whose new acts were stored without their names"]
