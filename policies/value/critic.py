@@ -34,8 +34,8 @@ class Caution(NamedTuple):
     """How closely the manager keeps to what the successful dialogues said."""
 
     loyalty: float  # The charge for each unit of a reply's log probability.
-    least_turns: float  # Of a reply's form at the learned state, where the application lists no allowed acts.
-    least_share: float  # Of the likeliest reply's probability, in the same case.
+    least_turns: float  # Of a reply's form at the learned state.
+    least_share: float  # Of the likeliest reply's probability, where the application lists no allowed acts.
     blind: float  # The charge for any other reply than the likeliest, where the application tells only the acts.
 
     @staticmethod
@@ -72,14 +72,16 @@ class Tried:
         self._blind = caution.blind
 
     def candidates(self, situations: Situations) -> Candidates:
-        """The likeliest reply, and those with real turns behind them.
+        """The likeliest reply, and those with real turns behind them at the learned state.
 
-        An application that lists the acts it allows vouches for them, so turns at any learned state then count.
+        An application that lists the acts it allows vouches for them, so they may then be rare there. One that was
+        never said there is left to exploration: the critic would give it the value of the replies that were, and
+        could prefer to put off a result for ever.
         """
         prior = situations.prior
         top = prior.max(axis=1, keepdims=True)
-        similar = self._common[situations.leaves] & (prior >= self._least_share * top)
-        supported = np.where(situations.listed[:, None], self._logged, similar) | (prior == top)
+        plausible = np.where(situations.listed[:, None], self._logged, prior >= self._least_share * top)
+        supported = (self._common[situations.leaves] & plausible) | (prior == top)
         supported &= prior > 0
         if np.count_nonzero(supported) > _MOST_CANDIDATES:
             ranks = np.argsort(-prior * supported, axis=1, kind="stable").argsort(axis=1)

@@ -1,14 +1,18 @@
 """examples/bot.py as a process: typed lines go in, and rows come out."""
 
+import runpy
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from random import Random
+from types import SimpleNamespace
 
 import pytest
 
+from apfsba.api import Service
 from apfsba.cli.main import main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -59,3 +63,34 @@ def test_the_example_bot_books_what_callers_agree_to_and_reports_outcomes(learne
     outcomes = rows("apfsba.db", "SELECT success FROM dialogues WHERE served_by = 1 ORDER BY id")
     assert outcomes == [(1,), (1,), (0,)]
     cli("outcome", booked[0][3], "failure")
+
+
+def test_outcomes_from_the_example_bot_do_not_teach_it_to_put_off_booking(learned, cli, monkeypatch, capsys):
+    """The bot lists nearly every act as allowed, and some guests never come, whatever was said."""
+    shutil.copy(learned, "apfsba.db")
+    converse = runpy.run_path(str(EXAMPLES / "bot.py"))["converse"]
+    random = Random(0)
+
+    def answer():
+        heard = capsys.readouterr().out
+        if "booked" in heard or random.random() < 0.04:
+            return "bye"
+        if "Shall" in heard or "mean" in heard:
+            return random.choice(["yes", "yes", "yes", "no"])
+        return random.choice(["friday", "fridy", "19:00", "17:00", "2", "9", "monday 20:00 4"])
+
+    def books(conversation):
+        with closing(sqlite3.connect(":memory:")) as backend:
+            backend.execute("CREATE TABLE bookings (id INTEGER PRIMARY KEY, call, day, time, people)")
+            return converse(conversation, backend)
+
+    monkeypatch.setattr(sys, "stdin", SimpleNamespace(readline=answer))
+    service = Service()
+    for number in range(400):
+        conversation = service.start(key=str(number), seed=number)
+        conversation.submit(success=books(conversation) and random.random() < 0.7)
+    cli("learn")
+    service = Service()
+    assert service.start(version=2).policy == "value"
+    before, after = (sum(books(service.start(version=version)) for _ in range(100)) for version in (1, 2))
+    assert after > before - 15
