@@ -17,6 +17,10 @@ def user(*acts: str, confidence: float = 1.0) -> Turn:
     return {"speaker": "user", "acts": acts, "signals": {"confidence": confidence}}
 
 
+def answer(random: Random, word: str) -> Turn:
+    return user(word, "thanks") if random.random() < 0.2 else user(word)
+
+
 def give(random: Random, slots: list[str], known: set[str], *also: str) -> Iterator[Turn]:
     """The caller gives these slots, and the bot checks a day that it is unsure of."""
     is_unsure = "day" in slots and random.random() < 0.3
@@ -25,7 +29,7 @@ def give(random: Random, slots: list[str], known: set[str], *also: str) -> Itera
     if is_unsure:
         yield system("confirm(day)")
         is_right = random.random() < 0.6
-        yield user("affirm" if is_right else "negate")
+        yield answer(random, "affirm" if is_right else "negate")
         if not is_right:
             known.remove("day")
 
@@ -42,15 +46,15 @@ def call(random: Random) -> Iterator[Turn]:
         if (mood := random.random()) < 0.15:
             yield from give(random, [random.choice(SLOTS)], known, "negate")
         elif mood < 0.3:
-            yield from (user("negate"), system("request(change)"))
+            yield from (answer(random, "negate"), system("request(change)"))
             yield from give(random, [random.choice(SLOTS)], known)
         elif random.random() < 0.3:
-            yield from (user("affirm"), system("book", "no_table", "request(time)"))
+            yield from (answer(random, "affirm"), system("book", "no_table", "request(time)"))
             if random.random() < 0.2:
                 break
             yield from give(random, [random.choice(["time", *SLOTS])], known)
         else:
-            yield from (user("affirm"), system("book", "inform(reference)"))
+            yield from (answer(random, "affirm"), system("book", "inform(reference)"))
             while random.random() < 0.4:
                 yield from (user(random.choice(["thanks", "affirm"])), system("all_set"))
             break

@@ -23,7 +23,7 @@ class LastResort:
         self._fallback_symbol = space.alphabet.respell(SYSTEM, space.task.fallback.acts) if space.task.fallback else END
 
     def asking(self, at: Standing, wanted: Options) -> Options:
-        """In place of a confirmation of an empty slot: the commonest logged question about that slot."""
+        """In place of a reply that needs an empty slot: the commonest logged question about that slot."""
         found = []
         if self._ledgers and at.ledgers is not None:
             for owner, symbol in zip(wanted.owner.tolist(), wanted.symbol.tolist(), strict=True):

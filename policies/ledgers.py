@@ -97,4 +97,4 @@ def with_beliefs(ledger: Ledger, context: Context) -> Ledger:
 
 def _concerns(contract: Contract, symbol: tuple[int, Symbol]) -> bool:
     turn = contract.system(symbol[1])
-    return symbol[0] == SYSTEM and bool(turn.commits or turn.reads_back)
+    return symbol[0] == SYSTEM and bool(turn.commits or turn.needs)

@@ -1,4 +1,4 @@
-"""The contract with the backend: no confirmation of an empty slot, and no second or refused commitment.
+"""The contract with the backend: no confirmation or use of an empty slot, and no second or refused commitment.
 
 It goes by what the acts' names mean, and holds whatever the task's rules and guards say.
 """
@@ -30,6 +30,7 @@ class Ledger(NamedTuple):
 class SystemTurn(NamedTuple):
     prompts: Names  # The slots that it asks for or reads back.
     reads_back: Names
+    needs: Names  # The slots that must have a value: those that it reads back, and those that the task names.
     supplies: Names
     forgets: Names
     commits: Names
@@ -64,9 +65,9 @@ class Contract:
         return not self.empty(ledger, acts, givable)
 
     def empty(self, ledger: Ledger, acts: Symbol, givable: Container[str]) -> list[str]:
-        """The slots that these acts would confirm, and that have no value."""
+        """The slots that these acts need, and that have no value."""
         turn = self.system(acts)
-        lacking = sorted(turn.reads_back - ledger.filled - turn.supplies)
+        lacking = sorted(turn.needs - ledger.filled - turn.supplies)
         return [slot for slot in lacking if slot in givable and not self._task.terms.defaults.match((slot,))]
 
     def commits(self, act: Act) -> bool:
@@ -91,6 +92,7 @@ class Contract:
         return SystemTurn(
             prompts=read | _slots(filter(meanings.asks, acts)),
             reads_back=read,
+            needs=read.union(*(slots for patterns, slots in self._task.terms.needs if patterns.match(symbol))),
             supplies=_slots(act for act in stated if not any(kind(act) for kind in others)),
             forgets=_slots(filter(meanings.forgets, acts)),
             commits=frozenset(map(commitment, filter(self.commits, stated))),

@@ -9,7 +9,7 @@ from typing import Any
 from unicodedata import normalize
 
 from apfsba import limits
-from apfsba.corpus.acts import canonical, parse_act, spelling, symbol
+from apfsba.corpus.acts import canonical, parse_act, spelling, split_act, symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.errors import InputError, excerpt
 from apfsba.tasks.signal_tests import SignalTest, is_marker, parse_test
@@ -23,7 +23,7 @@ _KEYS = {
         *("success", "rule", "guard", "reply", "fallback", "contract"),
     ),
     "reply": ("each", "system", "user", "if", "when", "say"),
-    "contract": ("commits", "refusals", "anew", "defaults"),
+    "contract": ("commits", "refusals", "anew", "defaults", "needs"),
     "success": ("any", "guessed"),
     "rule": ("each", "system", "user", "if", "when", "clear", "set"),
     "guard": ("each", "acts", "if", "when"),
@@ -243,7 +243,19 @@ def _build(top: _Table) -> Task:
 
 def _terms(table: _Table) -> Terms:
     commits, refusals = (table.patterns(key) if key in table.values else None for key in ("commits", "refusals"))
-    return Terms(commits, table.patterns("anew"), table.patterns("defaults"), refusals)
+    return Terms(commits, table.patterns("anew"), table.patterns("defaults"), refusals, _needs(table))
+
+
+def _needs(table: _Table) -> tuple[tuple[Patterns, frozenset[str]], ...]:
+    listed = table.values.get("needs", {})
+    if not isinstance(listed, dict) or not all(isinstance(slots, list) for slots in listed.values()):
+        raise table.error("needs", '"needs" must list the slots of each act, like {"book" = ["day", "time"]}')
+    if len(listed) > limits.RULES:
+        raise table.error("needs", f'too many acts in "needs": the limit is {limits.RULES:,}')
+    return tuple(
+        (parse_patterns(table.strings("needs", [act])), frozenset(table.names("needs", slots)))
+        for act, slots in listed.items()
+    )
 
 
 def _fallback(top: _Table, kept: frozenset[str]) -> Fallback:
@@ -266,6 +278,7 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
     used = [(SYSTEM, task.backend), (USER, task.hang_up), *((SYSTEM, guard.acts) for guard in task.guards)]
     terms = task.terms
     used += [(USER, terms.anew), *((SYSTEM, named) for named in (terms.commits, terms.refusals) if named)]
+    used += [(SYSTEM, acts) for acts, _ in terms.needs]
     used += [
         (speaker, patterns)
         for rule in task.rules
@@ -276,6 +289,11 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
         f"the pattern {excerpt(text)} matches no {SPEAKERS[speaker]} act{suggestion(text, heard[speaker], 0)}"
         for speaker, text in dict.fromkeys((speaker, text) for speaker, patterns in used for text in patterns.texts)
         if not Patterns((text,)).match(heard[speaker])
+    ]
+    slots = {split_act(act).slot for act in heard[USER]}
+    warnings += [
+        f"no user gives the slot {excerpt(slot)}, so no act waits for it{suggestion(slot, slots)}"
+        for slot in sorted({slot for _, needed in terms.needs for slot in needed} - slots)
     ]
     if len(warnings) > _WARNINGS:
         warnings[_WARNINGS - 1 :] = [

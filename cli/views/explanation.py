@@ -13,7 +13,7 @@ REASONS = {
     "explored": "explored",
     "fixed": "fixed in the task",
     "unknown": "the logs hold no such turn",
-    "empty_slot": "the slot that it would confirm has no value",
+    "empty_slot": "a slot that it would confirm or use has no value",
 }
 
 

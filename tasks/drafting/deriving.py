@@ -1,7 +1,7 @@
 """Completing a task that has no success rule, from labelled dialogues and with as few attributes as will do."""
 
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -85,12 +85,16 @@ def derive_task(outline: Task, sample: Sequence[Sampled]) -> Task:
     return written(_needed(candidates, [*success, *outline.attributes]), success)
 
 
-def _proposed(survey: Survey, outline: Task) -> dict[str, dict[str, list[str]]]:
+def _proposed(survey: Survey, outline: Task) -> dict[str, Mapping[str, object]]:
     """The tables that the logs call for. Nobody reads a derived task first, so its fallback is never a new act."""
     contract = Contract(outline)
     fallback = terms.fallback(survey)
-    tables = {
-        "contract": {"anew": terms.anew(survey, contract), "defaults": terms.defaults(survey, contract)},
+    tables: dict[str, Mapping[str, object]] = {
+        "contract": {
+            "anew": terms.anew(survey, contract),
+            "defaults": terms.defaults(survey, contract),
+            "needs": terms.needs(survey, contract),
+        },
         "fallback": {"acts": [fallback] if fallback and not outline.backend.match((fallback,)) else []},
     }
     return {key: table for key, table in tables.items() if any(table.values())}

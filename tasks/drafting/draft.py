@@ -47,6 +47,7 @@ def draft_task(dialogues: Iterable[Dialogue], name: str) -> str:
     _annotate(draft, survey)
     contract = Contract(draft.task())
     draft.anew, draft.defaults = terms.anew(survey, contract), terms.defaults(survey, contract)
+    draft.needs = terms.needs(survey, contract)
     for tracking, guards in (
         guarding.confirming(survey, contract, draft.defaults),
         guarding.committing(survey, contract, draft.anew),

@@ -1,7 +1,8 @@
-"""What the logs show that the contract with the backend must allow, and what they offer as a fallback."""
+"""What the logs show that the contract with the backend must allow or demand, and what they offer as a fallback."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from apfsba.corpus.acts import Act, Symbol
 from apfsba.corpus.dialogue import SYSTEM, USER
@@ -12,6 +13,8 @@ from apfsba.tasks.drafting.survey import Survey
 
 _FEWEST = 3  # Dialogues that show a need.
 _DEFAULTED = 0.15  # The share of the dialogues that confirm a slot in which the user takes a default.
+_FEWEST_COMMITMENTS = 20  # With fewer, a slot that is optional may well have a value in them all.
+_NEARLY_ALWAYS = 0.95
 
 
 def fallback(survey: Survey) -> str | None:
@@ -39,8 +42,30 @@ def defaults(survey: Survey, contract: Contract) -> list[str]:
         empty.update(unasked)
         taken.update(unasked - corrected)
     often = (slot for slot, count in taken.items() if count >= max(_FEWEST, _DEFAULTED * confirmed[slot]))
-    given = {slot for act in survey.all_user for slot in contract.user((act.bare,)).gives}
+    given = _given(survey, contract)
     return sorted(slot for slot in often if slot in given and 2 * taken[slot] > empty[slot])
+
+
+def needs(survey: Survey, contract: Contract) -> dict[str, list[str]]:
+    """For each act that commits, the slots that nearly always have a value by then, and that the system can ask for."""
+    said = Counter[str]()
+    filled: dict[str, Counter[str]] = defaultdict(Counter)
+    committing = {act.bare for act in survey.all_system if contract.commits(act)}
+    for turns in survey.good if committing else ():
+        ledger = Ledger()
+        for acts, heard in zip_longest(turns[SYSTEM::2], turns[USER::2], fillvalue=()):
+            for act in committing.intersection(acts):
+                said[act] += 1
+                filled[act].update(ledger.filled)
+            ledger = after(ledger, contract.system(acts), contract.user(heard))
+    asked = {act.slot for act in survey.all_system if asks(act)} & _given(survey, contract)
+    common = sorted(act for act in said if said[act] >= _FEWEST_COMMITMENTS)
+    usual = {act: sorted(slot for slot in asked if filled[act][slot] >= _NEARLY_ALWAYS * said[act]) for act in common}
+    return {act: slots for act, slots in usual.items() if slots}
+
+
+def _given(survey: Survey, contract: Contract) -> set[str]:
+    return {slot for act in survey.all_user for slot in contract.user((act.bare,)).gives}
 
 
 def anew(survey: Survey, contract: Contract) -> list[str]:

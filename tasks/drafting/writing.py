@@ -71,6 +71,7 @@ class Draft:
     guards: list[DraftGuard] = field(default_factory=list)
     anew: list[str] = field(default_factory=list)
     defaults: list[str] = field(default_factory=list)
+    needs: dict[str, list[str]] = field(default_factory=dict)
     fallback: str | None = None  # A logged act.
 
     def task(self) -> Task:
@@ -107,6 +108,10 @@ class Draft:
             _entry("anew", self.anew),
             "# Slots for which your bot always has a value, so that it may confirm them unasked.",
             _entry("defaults", self.defaults),
+            "",
+            "# The slots that must have a value before an act is said. Until then the system asks for them.",
+            "[contract.needs]",
+            *(_entry(tomlkit.string(act).as_string(), slots) for act, slots in self.needs.items()),
             "",
             "# What the system says after an intent that the logs lack, or when it may say nothing else.",
             *([] if self.fallback else _comment(_UNLOGGED)),

@@ -14,6 +14,8 @@ import pytest
 
 from apfsba.api import Service
 from apfsba.cli.main import main
+from apfsba.corpus.readers import read
+from apfsba.tasks.drafting.draft import draft_task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -44,7 +46,9 @@ def rows(path, sql):
 
 def test_the_example_bot_books_what_callers_agree_to_and_reports_outcomes(learned, cli):
     shutil.copy(learned, "apfsba.db")
-    said = call("mnday", "no", "friday", "a pizza", "19:00", "4", "no, 6", "yes", "yes", "at 20:00", "yes", "bye")
+    said = call(
+        "mnday", "no", "friday", "a pizza", "19:00", "4", "no, 6", "yes thanks", "yes", "at 20:00", "yes", "bye"
+    )
     assert said[1:3] == ["Did you mean monday?", "Which day?"]
     assert said[4] == "Sorry, could you say that another way?"
     assert said[6:10] == [
@@ -63,6 +67,24 @@ def test_the_example_bot_books_what_callers_agree_to_and_reports_outcomes(learne
     outcomes = rows("apfsba.db", "SELECT success FROM dialogues WHERE served_by = 1 ORDER BY id")
     assert outcomes == [(1,), (1,), (0,)]
     cli("outcome", booked[0][3], "failure")
+
+
+def test_under_a_draft_a_stray_yes_books_nothing_with_an_empty_slot(learned, cli):
+    logs = learned.with_name("calls.jsonl")
+    Path("draft.toml").write_text(draft_task(read([logs]), "tables"))
+    cli("init", logs, "--task", "draft.toml", "--eval-dialogues", 100)
+    service, random = Service(), Random(0)
+    heard = "affirm", "affirm", "negate", "unknown", "inform(day=friday)", "inform(time=19:00)", "inform(people=2)"
+    booked = []
+    for seed in range(150):
+        conversation = service.start(seed=seed)
+        conversation.say(["welcome", "request(day)"])
+        for _ in range(12):
+            if (reply := conversation.reply([random.choice(heard)])).end:
+                break
+            booked += [set(reply.slots)] if "book" in reply.acts else []
+    assert len(booked) > 20
+    assert all(slots == {"day", "time", "people"} for slots in booked)
 
 
 def test_outcomes_from_the_example_bot_do_not_teach_it_to_put_off_booking(learned, cli, monkeypatch, capsys):

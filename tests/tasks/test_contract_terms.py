@@ -1,5 +1,7 @@
 """What the contract makes of act names, and what drafts propose for it."""
 
+import re
+
 import pytest
 from toys import turns
 
@@ -7,12 +9,13 @@ from apfsba.corpus import meanings
 from apfsba.corpus.acts import parse_act
 from apfsba.corpus.dialogue import Dialogue
 from apfsba.corpus.readers import read
+from apfsba.errors import InputError
 from apfsba.tasks.amendments import amended
 from apfsba.tasks.contract import Contract, Ledger, after
 from apfsba.tasks.drafting.deriving import derive_task
 from apfsba.tasks.drafting.draft import draft_task
 from apfsba.tasks.drafting.survey import Sampled
-from apfsba.tasks.file import parse_task
+from apfsba.tasks.file import idle_patterns, parse_task
 
 BOOK = "hello / reserve / request(day) / inform(day) / confirm(day) / affirm / book"
 CANCEL = "hello / call_off / request(code) / inform(code) / cancel_booking"
@@ -88,6 +91,19 @@ def test_a_task_can_name_its_refusals():
     assert [len(barred(task, turns(f"{news} / si / reservar"))) for news in ("lleno", "libre")] == [1, 0]
 
 
+@pytest.mark.parametrize("needs", ['["day"]', '{book = "day"}', "{book = [1]}", '{"" = ["day"]}'])
+def test_needs_that_are_not_slots_of_acts_are_refused(needs):
+    with pytest.raises(InputError, match=r'task:2: "needs" must'):
+        parse_task(f"[contract]\nneeds = {needs}")
+
+
+def test_a_misspelt_need_gets_a_warning():
+    task = parse_task('[contract.needs]\nbok = ["dya"]')
+    act, slot = idle_patterns(task, ["book"], ["inform(day)"])
+    assert re.search("bok.*closest is .book", act)
+    assert re.search("dya.*closest is .day", slot)
+
+
 @pytest.mark.parametrize("make", [drafted, derived])
 class TestProposals:
     def test_a_refusal_is_no_result(self, make):
@@ -110,6 +126,13 @@ class TestProposals:
         unasked = "hello / reserve / confirm(day) / {} / book / bye"
         assert make((BOOK, 20), (unasked.format("affirm"), 10)).terms.defaults.texts == ("day",)
         assert make((BOOK, 20), (unasked.format("negate"), 10)).terms.defaults.texts == ()
+
+    def test_a_commitment_needs_the_slots_that_it_nearly_always_has(self, make):
+        with_seat = BOOK.replace("reserve", "reserve / request(seat) / inform(seat)")
+        task = make((f"{BOOK} / bye", 20), (f"{with_seat} / bye", 20), ("hello / affirm / book", 1), (CANCEL, 19))
+        assert [(acts.texts, slots) for acts, slots in task.terms.needs] == [(("book",), {"day"})]
+        assert barred(task, turns("hello / reserve / request(day) / affirm / book")) == [("book",)]
+        assert not barred(task, turns(BOOK))
 
     def test_the_fallback_is_a_logged_act_however_rare(self, make):
         assert make((BOOK, 200), ("hello / huh / handoff", 1)).fallback.acts == ("handoff",)
