@@ -10,7 +10,13 @@ Readings = tuple[datetime, ...]
 """What a text may mean: nothing, one time, or two, of which the first takes the day to come before the month."""
 
 _NUMBER = re.compile(r"\d+(\.\d*)?(e\+?\d+)?", re.ASCII | re.IGNORECASE)
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)(?!\d)", re.ASCII)
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/. -])(\d\d?)\2(\d{4}|(?<! )\d\d)(?!\d)", re.ASCII)
+_YEAR_UNSURE = re.compile(r"(?<![\d-])[0-3]\d-\d\d-[0-3]\d(?!\d)", re.ASCII)  # 26-02-13 may begin or end with it.
+_RESPELLINGS = (
+    (re.compile(r"(?<=/\d{4}):"), " "),  # Apache's 13/Feb/2026:14:05:00.
+    (re.compile(r"(?<= [+-]\d{4}) [A-Z]{3,5}$"), ""),  # Go's +0100 CET.
+    (re.compile(r"(?<=\d{4} \d\d)\.(?=\d\d$)"), ":"),  # 13.02.2026 14.05.
+)
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|\[.*\]$")  # dateutil takes GMT+1 for an hour behind.
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FIRST_YEAR, _LAST_YEAR = 1970, 2200
@@ -77,6 +83,10 @@ def _of_words(text: str) -> Readings:
     from dateutil.parser import parse as parse_words  # Most logs need only the standard library.
 
     text = _NAMED_OFFSET.sub("", text)
+    for pattern, replacement in _RESPELLINGS:
+        text = pattern.sub(replacement, text)
+    if _YEAR_UNSURE.search(text):
+        return ()
     date = _YEAR_LAST.search(text)
     orders = (True, False) if date and max(int(date[1]), int(date[3])) <= _MONTHS else (False,)
     return tuple(dict.fromkeys(parse_words(text, default=_NO_YEAR, dayfirst=one, tzinfos=_zone) for one in orders))

@@ -27,7 +27,8 @@ MIDNIGHT = MOMENT - MOMENT % 86_400
         *(f"{MOMENT}", f"{MOMENT}.5", f"{MOMENT}000", f"{MOMENT}000000", f"{MOMENT}000000000", f"{MOMENT:.9e}"),
         *("Fri, 13 Feb 2026 09:05:00 -0500", "Fri, 13 Feb 2026 09:05:00 EST", "13 February 2026 14:05"),
         *("Feb 13th, 2026 at 2:05 pm", "Fri Feb 13 2026 15:05:00 GMT+0100 (Central European Standard Time)"),
-        *("13/02/2026 14:05", "2/13/2026 2:05 PM", "13.02.2026 14:05", "13-02-26 14:05", "46066.586806"),
+        *("13/02/2026 14:05", "2/13/2026 2:05 PM", "13.02.2026 14:05", "13/02/26 14:05", "46066.586806"),
+        *("13/Feb/2026:15:05:00 +0100", "2026-02-13 15:05:00 +0100 CET", "13.02.2026 14.05", "13 02 2026 14:05"),
     ],
 )
 def test_a_time_is_read_as_people_write_it(text):
@@ -45,6 +46,10 @@ def test_a_date_alone_is_its_midnight(text):
 )
 def test_what_is_no_date_has_no_reading(text):
     assert times.readings(text) == ()
+
+
+def test_a_date_that_may_begin_or_end_with_its_year_is_not_guessed():
+    assert [times.parse(text) for text in ("26-02-13", "13-02-26 14:05", "03 04 2026 10:00")] == [None] * 3
 
 
 def test_only_a_date_with_two_meanings_is_ambiguous():
