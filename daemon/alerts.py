@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from apfsba.corpus.dialogue import SYSTEM, USER, Turns
 from apfsba.errors import excerpt
 from apfsba.evaluation import shifts
+from apfsba.evaluation.sequential import LOSS
 from apfsba.evaluation.shifts import Count, Shift, running_totals
 from apfsba.figures import ESTIMATED, Stage
 from apfsba.records import HIDDEN
@@ -96,7 +97,10 @@ def _promise(connection: Connection, version: Version) -> Promise | None:
     result = stored.get("test") or stored.get(version.judged_by)
     trial = trials.last_of(connection, version.id)
     if trial and (trial.outcome == trials.PROMOTED or not result):
-        tried, _ = Stage.sides([one for one in trials.stages(connection, trial) if one.version == version.id])
+        tried, control = Stage.sides([one for one in trials.stages(connection, trial) if one.version == version.id])
+        has_both = trial.outcome == trials.PROMOTED and tried.dialogues and control.dialogues >= _ENOUGH_ON_TRIAL
+        if has_both and tried.mean() < control.mean() - LOSS:  # Its outcomes were corrected after it won.
+            return Promise(control.mean(), f"that version {trial.control} had in the trial against it", True)
         if tried.dialogues >= _ENOUGH_ON_TRIAL:
             return Promise(tried.mean(), f"that version {version.id} had on trial", True)
     if result is None:

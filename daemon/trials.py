@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from apfsba.evaluation.sequential import SHARES, Comparison, decide
+from apfsba.evaluation.sequential import SHARES, Comparison, Difference, decide, despite_missing
 from apfsba.figures import Outcomes, Stage
 from apfsba.policies.names import name_of
-from apfsba.storage import kept_tests, pointers, trials, versions
+from apfsba.storage import dialogues, kept_tests, pointers, trials, versions
 from apfsba.storage.trials import Assignment, Trial
 
 _KEYED_OUTCOMES = 5  # That show keyed traffic, if they came within `_KEYED_SECONDS`.
@@ -105,25 +105,38 @@ def review(connection: Connection) -> bool:
         return False
     stages = trials.stages(connection, trial)
     known_winner = trial.outcome == trials.WON and _waits(connection, trial)  # Its keys need not be read again.
-    lost_on, won, share = decide(
+    decision = decide(
         stages,
         trial.version,
         trial.turn_cost,
         record=lambda: trials.record_of_control(connection, trial, _RECORD),
         keys=lambda: [] if known_winner else trials.by_key(connection, trial),
     )
+    if (decision.won and not known_winner) or (trial.grows and decision.share > trial.share):
+        decision = despite_missing(decision, stages, trials.unlabelled(connection, trial))
+    lost_on, won, share, behind = decision
     if lost_on:
         trials.end(connection, trial, trials.WITHDRAWN, in_words(lost_on))
     elif won and not _waits(connection, trial):
         trials.end(connection, trial, trials.PROMOTED, in_words(stages))
-        pointers.adjust(connection, f"won its trial: {in_words(stages)}", active=trial.version, losses=0)
+        _promote(connection, trial.version, f"won its trial: {in_words(stages)}")
     elif won and trial.outcome != trials.WON:
         trials.change(connection, trial, f"won, and waits for a promote: {in_words(stages)}", outcome=trials.WON)
+    elif behind and trial.outcome == trials.WON:
+        trials.change(connection, trial, f"no longer wins: {in_words(stages)}", outcome=trials.RUNNING)
     elif trial.grows and share > trial.share:
         trials.change(connection, trial, f"widened to {percent(share)}: {in_words(stages)}", share=share)
     else:
         return False
     return True
+
+
+def _promote(connection: Connection, version: int, reason: str) -> None:
+    """Head moves too if it lacks dialogues that the winner took, as it does after a rollback."""
+    if dialogues.beyond(connection, version, pointers.read(connection).head):
+        dialogues.move_to(connection, version, reason, pinned=False, tried=version)
+    else:
+        pointers.adjust(connection, reason, active=version, losses=0)
 
 
 def _waits(connection: Connection, trial: Trial) -> bool:
@@ -133,8 +146,14 @@ def _waits(connection: Connection, trial: Trial) -> bool:
 
 
 def in_words(stages: Sequence[Stage]) -> str:
+    """The totals mislead if the callers changed while the share grew, so the difference within stages comes too."""
+    if not stages:
+        return "no outcomes came back"
     tried, control = map(_side, Stage.sides(stages))
-    return f"{tried} on trial, against {control}" if stages else "no outcomes came back"
+    success, _ = Difference.of(stages, 0)
+    if len(stages) == 1 or not success.weight:
+        return f"{tried} on trial, against {control}"
+    return f"{tried} on trial, against {control} ({100 * success.total / success.weight:+z.1f} points side by side)"
 
 
 def _side(side: Outcomes) -> str:

@@ -62,6 +62,11 @@ class Difference(NamedTuple):
     def against_disaster(self) -> float:
         return self.evidence(0, -DISASTER)
 
+    @property
+    def share(self) -> float:
+        """The share of keyed conversations that the evidence warrants."""
+        return SHARES[bisect(_TO_GROW, self.against_disaster())]
+
     def discounted(self, design_effect: float) -> "Difference":
         return self._replace(variance=self.variance * design_effect)
 
@@ -110,11 +115,6 @@ class Comparison(NamedTuple):
             return False
         return min(self.own_success.against_loss(), self.own_objective.against_loss()) >= _TO_SHOW_ALONE
 
-    @property
-    def share(self) -> float:
-        """The share of keyed conversations that the evidence warrants."""
-        return SHARES[bisect(_TO_GROW, self.success.against_disaster())]
-
     def discounted(self, design_effect: float) -> "Comparison":
         """With the variance that repeated callers really give."""
         return Comparison(*(part.discounted(design_effect) for part in self))
@@ -124,6 +124,7 @@ class Decision(NamedTuple):
     lost_on: Sequence[Stage]  # The evidence for a withdrawal, or nothing.
     won: bool
     share: float  # That the evidence warrants.
+    behind: bool  # Whether the version's own dialogues do worse than the control's, however uncertainly.
 
 
 def decide(
@@ -140,7 +141,31 @@ def decide(
     found = Comparison.of(stages, version, turn_cost)
     lost_on = stages if found.lost else _lost_alone(stages, turn_cost, record)
     won = not lost_on and found.won and found.discounted(design_effect(keys())).won
-    return Decision(lost_on, won, found.share)
+    return Decision(lost_on, won, found.success.share, found.own_objective.total < 0)
+
+
+def despite_missing(decision: Decision, stages: Sequence[Stage], unlabelled: Sequence[Stage]) -> Decision:
+    """What stands of a win and a share if the outcomes that have not come are all failures, or all successes.
+
+    Often one kind comes later than the other, or never. A worse version then shows only in how many labels it has.
+    """
+    if not unlabelled:
+        return decision
+    extremes = [Difference.of(_completed(stages, unlabelled, success), 0)[0] for success in (False, True)]
+    return decision._replace(
+        won=decision.won and all(one.against_loss() >= _TO_DECIDE for one in extremes),
+        share=min(decision.share, *(one.share for one in extremes)),
+    )
+
+
+def _completed(stages: Sequence[Stage], unlabelled: Sequence[Stage], success: bool) -> list[Stage]:
+    found = {(one.version, one.share): (one.tried, one.control) for one in stages}
+    for version, share, *missing in unlabelled:
+        known = found.get((version, share), (Outcomes(), Outcomes()))
+        added = (Outcomes(side.dialogues, side.dialogues * success) for side in missing)
+        tried, control = map(Outcomes.total, zip(known, added, strict=True))
+        found[version, share] = tried, control
+    return [Stage(*key, *sides) for key, sides in found.items()]
 
 
 def _lost_alone(stages: Sequence[Stage], turn_cost: float, record: Callable[[], Outcomes]) -> list[Stage]:

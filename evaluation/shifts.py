@@ -22,6 +22,7 @@ _TOLERATED = 0.05  # A gap under a promise that must not alert, however many dia
 _WELL_UNDER = 0.1
 _LEAST_FALL = 0.05
 _LEAST_UNSEEN = 0.1
+_OWN_UNSEEN = 0.5  # What the manager itself may add to the usual rate, as a share of it.
 _LEAST_NEW = 0.02
 _TINY = 1e-3
 
@@ -69,8 +70,14 @@ def fall(failures: Sequence[int]) -> Shift | None:
 
 
 def more_unseen(unseen: Sequence[int], usual: Count) -> Shift | None:
-    """Whether more dialogues reach an unseen state than is usual."""
-    return _strongest(unseen, lambda latest: _above(latest, usual, _LEAST_UNSEEN))
+    """Whether more dialogues reach an unseen state than is usual.
+
+    The usual rate is that of the logs. A manager that talks otherwise than they do, or explores, has a higher one.
+    """
+    margin = min(_OWN_UNSEEN * usual.events, _LEAST_UNSEEN * usual.dialogues, usual.dialogues - usual.events)
+    tolerated = Count(usual.events + int(margin), usual.dialogues)
+    shift = _strongest(unseen, lambda latest: _above(latest, tolerated, _LEAST_UNSEEN))
+    return shift._replace(usual=usual.rate) if shift else None
 
 
 def new_habit(said: Sequence[int], learned_from: int) -> Shift | None:

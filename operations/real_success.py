@@ -1,7 +1,7 @@
 """Is it better than the old bot? Real success and length, by who served the dialogues."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from sqlalchemy import Connection
@@ -26,6 +26,7 @@ BETTER, WORSE, TOO_EARLY = "better", "worse", "too early to say"
 OLD, VERSION, POLICY, TRIED, CONTROL = "old bot", "version", "policy", "trial", "control"
 
 _FEWEST = 20  # Dialogues on each side of a verdict.
+_FEW = 0.05  # Dialogues with no label, for each that has one.
 _CHARTED = 5_000
 
 
@@ -114,7 +115,8 @@ def real_success(connection: Connection, version: Version, served: Mapping[int, 
         """Where only one side has labels, the rule judges that side's latest dialogues too."""
         by_labels = goes_by_labels(totals.labelled.dialogues, totals.unlabelled.dialogues)
         if by_labels and old_by_labels:
-            return _answer(totals.labelled, old.labelled, LABELS)
+            found = _answer(totals.labelled, old.labelled, LABELS)
+            return replace(found, verdict=TOO_EARLY) if found and _is_one_sided(totals) else found
         ours = live.sums(rule.judge(live.latest(connection, source, count))) if by_labels else totals.unlabelled
         if not ours.dialogues:
             return None
@@ -132,6 +134,12 @@ def real_success(connection: Connection, version: Version, served: Mapping[int, 
         rows=rows,
         timelines=[found for name, endings in charted.items() if (found := timeline(name, endings))],
     )
+
+
+def _is_one_sided(totals: Totals) -> bool:
+    """Whether many dialogues lack a label and the labels are all alike, as when only one kind of outcome is sent."""
+    labelled = totals.labelled
+    return labelled.successes in (0, labelled.dialogues) and totals.unlabelled.dialogues > _FEW * labelled.dialogues
 
 
 def _answer(ours: Outcomes, theirs: Outcomes, judged_by: str) -> Answer | None:

@@ -27,6 +27,8 @@ _BY_KEY = f"""SELECT *, count(*) FROM (
     SELECT tried, count(*) AS amount, sum(success) AS good FROM {_LABELLED} AND trial = ? AND (position IS NOT NULL) = ?
     GROUP BY tried, coalesce(position, -id)
 ) GROUP BY tried, amount, good"""
+_UNLABELLED = """SELECT version, share, sum(tried), sum(NOT tried) FROM assignments JOIN dialogues ON id = dialogue
+WHERE success IS NULL AND trial = ? AND (position IS NOT NULL) = ? GROUP BY version, share"""
 _BEFORE = f"""SELECT {_SUMS} FROM (
     SELECT success, length FROM dialogues
     WHERE success IS NOT NULL AND policy IS NULL AND coalesce(served_by, :control) = :control
@@ -151,6 +153,12 @@ def stages(connection: Connection, trial: Trial) -> list[Stage]:
     for one in sorted(_counted(connection, trial)):
         sides.setdefault((one.version, one.share), [Outcomes(), Outcomes()])[not one.tried] = one.outcomes
     return [Stage(*key, *pair) for key, pair in sides.items()]
+
+
+def unlabelled(connection: Connection, trial: Trial) -> list[Stage]:
+    """How many dialogues of each side would count if they had a label."""
+    rows = connection.exec_driver_sql(_UNLABELLED, (trial.id, counts_keys(connection, trial)))
+    return [Stage(version, share, Outcomes(tried), Outcomes(control)) for version, share, tried, control in rows]
 
 
 def counts_keys(connection: Connection, trial: Trial) -> bool:

@@ -66,7 +66,7 @@ def learn(result: Learned) -> View:
 def move(result: Moved) -> View:
     yield line(f"Version {result.active} is now active and head; version {result.previous} was active.")
     if result.pinned:
-        yield line("It stays active until `apfsba promote` or `apfsba hold --off`.")
+        yield line("It stays active until `apfsba promote N` or `apfsba hold --off`.")
     if result.set_aside:
         yield line(
             f"{count(result.set_aside, 'real dialogue')} set aside; `apfsba dialogues --requeue` queues them again."

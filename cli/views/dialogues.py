@@ -63,7 +63,7 @@ def _made(result: Remade) -> View:
     yield line(f"It has {result.states:,} states and {result.edges:,} edges, and serves {result.policy}.")
     yield line("It has only real counts, so learning starts again from it.")
     if result.pinned:
-        yield line(f"After the earlier rollback, version {result.active} stays active until `apfsba promote`.")
+        yield line(f"After the earlier rollback, version {result.active} stays active until `apfsba promote N`.")
     if result.requeued:
         yield line(f"Queued {count(result.requeued, 'dialogue')} again, which no active version had taken.")
     if result.waiting:

@@ -6,7 +6,7 @@ from apfsba.operations.rollout import OnTrial, Rollout
 
 
 def summary(tried: OnTrial) -> str:
-    won = "; it has won, and waits for `apfsba promote`" * tried.won
+    won = f"; it has won, and waits for `apfsba promote {tried.version}`" * tried.won
     return f"version {tried.version}, for {percent(tried.share)} of keyed conversations; {in_words(tried.stages)}{won}"
 
 
@@ -26,7 +26,7 @@ def trial(result: Rollout) -> View:
 def hold(result: Rollout) -> View:
     yield from _stopped(result)
     if result.pinned:
-        yield line(f"Version {result.active} stays active until `apfsba hold --off` or `apfsba promote`.")
+        yield line(f"Version {result.active} stays active until `apfsba hold --off` or `apfsba promote N`.")
     else:
         yield line(f"Version {result.active} is active, and is not held.")
 

@@ -16,6 +16,7 @@ from apfsba.corpus.dialogue import Dialogue
 from apfsba.daemon.alert_log import AlertLog
 from apfsba.daemon.ingestion import ingest
 from apfsba.daemon.session import run_session
+from apfsba.evaluation import shifts
 from apfsba.operations import control, reports, rollout
 
 NAMES = map(str, count())
@@ -67,6 +68,13 @@ def test_the_report_opens_with_its_answer(cli, amount, good, opening):
     for text in (cli("report"), cli("report", "--version", 1)):
         assert words(text).startswith(opening)
         assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("sent", [True, False])
+def test_outcomes_of_only_one_kind_give_no_verdict(cli, sent):
+    live = calls(200, 0.6, version=1)
+    ingest(old_bot(), (one if one.success == sent else replace(one, success=None) for one in live))
+    assert cli.json("report")["real"]["answer"]["verdict"] == "too early to say"
 
 
 @pytest.mark.parametrize("old_labelled", [True, False])
@@ -192,6 +200,12 @@ def test_known_acts_in_a_new_place_are_unseen_states_but_the_systems_own_novelti
     assert kinds(database) == []
     ingest(database, calls(40, said="bye"))
     assert kinds(database) == ["unseen_states"]
+
+
+@pytest.mark.parametrize(("every", "is_raised"), [(4, False), (2, True)])
+def test_a_manager_may_meet_more_unseen_states_than_the_logs_did(every, is_raised):
+    unseen = shifts.running_totals(i % every == 0 or i % 25 == 1 for i in range(640))
+    assert bool(shifts.more_unseen(unseen, shifts.Count(160, 1000))) == is_raised
 
 
 def test_the_list_of_new_acts_is_short_and_stays_text(cli):

@@ -1,5 +1,6 @@
 """Live trials, through the Python API, the commands and a real server."""
 
+import re
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -9,6 +10,7 @@ from databases import QUICK, QUICKLY, TASK, call, column, dump, eventually, faul
 from served import Server
 
 from apfsba.api import InputError, Service, UnknownVersionError
+from apfsba.corpus.dialogue import Outcome
 from apfsba.daemon import ingestion
 from apfsba.daemon.session import run_session
 from apfsba.evaluation.sequential import Comparison, decide
@@ -50,16 +52,18 @@ def trial_of(database):
         return trials.current(connection)
 
 
-def feed(database, pairs, tried, control):
-    """A log of so many keyed dialogues on each side, with these shares of success."""
+def feed(database, pairs, tried, control, labels=(True, False)):
+    """A log of so many keyed dialogues on each side, with these shares of success, and only these `labels`."""
     trial, calls = trial_of(database), []
     for side, rate in ((True, tried), (False, control)):
         keys = (key for key in (f"fed-{number}" for number in NUMBERS) if bool(trial and trial.tries(key)) == side)
         version = trial.version if side and trial else rollout.show(database).active
         for i in range(pairs if rate is not None else 0):
             key = next(keys)
-            calls.append(replace(call("a"), id=key, key=key, version=version, success=i < rate * pairs))
+            success = label if (label := i < rate * pairs) in labels else None
+            calls.append(replace(call("a"), id=key, key=key, version=version, success=success))
     ingestion.ingest(database, calls)
+    return calls
 
 
 def standing(cli):
@@ -206,6 +210,56 @@ class TestPromotion:
         cli("hold", "--off")
         assert standing(cli) == (2, None)
         assert [reason.split(":")[0] for reason in log("active")[-3:]] == ["held", "no longer held", "won its trial"]
+
+    @pytest.mark.parametrize("labels", [[True], [False]])
+    def test_a_worse_version_gains_nothing_while_only_one_kind_of_outcome_comes(self, database, cli, labels):
+        cli("trial", 2)
+        calls = feed(database, 1000, 0.35, 0.55, labels)
+        assert cli.json("status")["trial"] == {"version": 2, "share": 0.1}
+        ingestion.label(database, [Outcome(one.id, not labels[0]) for one in calls if one.success is None])
+        assert standing(cli) == (1, None)
+
+    def test_a_better_version_wins_although_many_outcomes_never_come(self, database, cli):
+        cli("trial", 2)
+        feed(database, 300, 0.5, 0.5, labels=())
+        feed(database, 150, 0.9, 0.5)
+        assert standing(cli) == (2, None)
+
+    def test_a_waiting_winner_whose_outcomes_are_corrected_no_longer_wins(self, database, cli):
+        cli("hold")
+        cli("trial", 2)
+        calls = feed(database, 100, 0.9, 0.5)
+        assert "apfsba promote 2" in cli("trial")
+        ingestion.label(database, [Outcome(one.id, False) for one in calls[:43]])
+        assert "it has won" not in cli("trial")
+        assert log()[-1].startswith("no longer wins: 47.0% of 100")
+
+    def test_corrections_after_a_promotion_raise_an_alert(self, database, cli):
+        cli("trial", 2)
+        calls = feed(database, 200, 0.9, 0.6)
+        assert standing(cli) == (2, None)
+        ingestion.label(database, [Outcome(one.id, False) for i, one in enumerate(calls[:200]) if i % 5])
+        (alert,) = (one for one in cli.json("status")["alerts"] if one["kind"] == "under_estimate")
+        assert "the 60% that version 1 had" in alert["message"]
+
+    def test_a_winner_after_a_rollback_brings_its_dialogues_back(self, database, cli):
+        cli("promote", 2)
+        cli("rollback", 1)
+        assert cli.json("dialogues")["counts"]["set aside"] == 1
+        cli("trial", 2)
+        feed(database, 100, 0.9, 0.5)
+        cli("hold", "--off")
+        assert (standing(cli), cli.json("status")["head"]) == ((2, None), 2)
+        assert cli.json("dialogues")["counts"]["set aside"] == 0
+
+    def test_the_figures_of_a_trial_compare_the_sides_at_the_same_time(self, database, cli):
+        cli("hold")
+        cli("trial", 2, "--share", 0.1)
+        feed(database, 10, 0.4, None)
+        feed(database, 90, None, 0.4)
+        cli("trial", 2, "--share", 0.5)
+        feed(database, 50, 0.8, 0.8)
+        assert re.search(r"73.3% of 60 .* 54.3% of 140 .*\(\+0.0 points side by side\)", cli("trial"))
 
     def test_under_manual_promotion_only_a_person_moves_active(self, database, cli):
         feed(database, 5, None, 1)
