@@ -18,7 +18,9 @@ asks = _words("req|request|reqmore|ask|elicit|prompt|select|repeat")
 confirms = _words("conf|confirm|verify")
 agrees = _words("^(affirm|yes|confirm|agree|accept)$")
 denies = _words("^(negate|deny|no|disagree|reject)$")
-parts = _words("(good)?bye|farewell|hang_?up|thanks?|thankyou")
+leaves = _words("(good)?bye|farewell|hang_?up")
+thanks = _words("thanks?|thankyou")
+suggests = _words("offer|suggest|propose|recommend|alternative")
 tells = _words("(inform|provide|give|tell|set)$")
 chats = _words("hello|greet(ing)?|welcome(msg)?|ack|noworries|fallback|default|apology|sorry")
 notes = _words("slot_was_(re)?set")
@@ -52,6 +54,10 @@ _only_speaks = _words(
     "offer|utter|say|read|show|list|explain|check|status|info|help|form|loop|slot|validate|agent|human"
     "|find|search|look.?up|get|track|suggest|summary|details?|options?|policy|history"
 )
+
+
+def parts(act: Act) -> bool:
+    return leaves(act) or thanks(act)
 
 
 def reads_back(act: Act) -> bool:

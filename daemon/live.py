@@ -20,7 +20,7 @@ from apfsba.policies.exploration import Explorer
 from apfsba.policies.ledgers import with_beliefs
 from apfsba.policies.manager import Manager, Reason
 from apfsba.storage.versions import Version
-from apfsba.tasks.contract import Contract, Ledger, Names, accepted, after, rejected
+from apfsba.tasks.contract import Contract, Ledger, Names, accepted, after, passed_over, rejected
 
 REASONS = tuple(reason.name.lower() for reason in Reason)
 NEW_EDGES, NEW_SYMBOLS, NEW_CHARACTERS = 100_000, 20_000, 5_000_000
@@ -49,7 +49,9 @@ class Effect(NamedTuple):
 
     ledger: Ledger  # After it.
     refuses: bool
+    asks_again: bool
     accepted: Names
+    passed_over: Names
     rejected: Names
 
 
@@ -131,8 +133,15 @@ class LiveManager:
         found = self._effects.get(key)
         if found is None:
             acts = self.space.alphabet.acts
-            turns = self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
-            found = Effect(after(ledger, *turns, changed), turns[0].refuses, accepted(*turns), rejected(ledger, *turns))
+            said, heard = self.contract.system(acts(system.symbol)), self.contract.user(acts(user.symbol))
+            found = Effect(
+                ledger=after(ledger, said, heard, changed),
+                refuses=said.refuses,
+                asks_again=said.asks_again,
+                accepted=accepted(said, heard),
+                passed_over=passed_over(said, heard),
+                rejected=rejected(ledger, said, heard),
+            )
             _keep(self._effects, key if len(ledger.filled) <= _MEMO_SLOTS else None, found)
         return found
 

@@ -14,6 +14,7 @@ class Tracker:
     def __init__(self, live: LiveManager) -> None:
         self._live = live
         self._ledger = Ledger()
+        self._prompt = -1  # The system's latest symbol, other than a "say again".
         self._from_user: dict[str, str] = {}
         self._refused: list[dict[str, str]] = []  # What the user wanted each time that the backend refused.
         self.slots: dict[str, str] = {}
@@ -31,7 +32,8 @@ class Tracker:
         slots = self.slots
         before = self._ledger
         if system.values:
-            slots.update(pair for pair in system.values if pair[1])
+            passed_over = self._live.effect(before, system, user).passed_over
+            slots.update(pair for pair in system.values if pair[1] and pair[0] not in passed_over)
             before = _holding(before, slots)
         effect = self._live.effect(before, system, user)
         if effect.refuses:
@@ -50,6 +52,10 @@ class Tracker:
         if not all(slots.values()):
             ledger = ledger._replace(filled=ledger.filled.difference(slot for slot in slots if not slots[slot]))
             self.slots = {slot: value for slot, value in slots.items() if value}
+        if effect.asks_again:
+            ledger = ledger._replace(earlier_prompt=self._prompt)
+        else:
+            self._prompt = system.symbol
         self._ledger = _holding(ledger, self.slots)
 
     def _wanted(self) -> dict[str, str]:

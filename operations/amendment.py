@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from apfsba.daemon import examining, trials
-from apfsba.daemon.task_audit import missing_signals
+from apfsba.daemon.task_audit import missing_signals, newly_idle
 from apfsba.storage import amending, dialogues, kept_tests, pointers, versions
 from apfsba.storage.database import Database
 from apfsba.storage.versions import Name
@@ -69,7 +69,10 @@ def _amend(
         made = [amending.amend(connection, *pair) for pair in zip(parents, tasks, strict=True)]
         active, head = made[0], made[-1]
         warnings = missing_signals(connection, tasks[0])
-        warnings += dropped_replies(versions.task(connection, parents[0].task), tasks[0])
+        before = versions.task(connection, parents[0].task)
+        warnings += dropped_replies(before, tasks[0])
+        if entry is None:  # A fixed reply may well be for an act that the logs lack.
+            warnings += newly_idle(connection, before, tasks[0])
         for parent, task, version in zip(parents, tasks, made, strict=True):
             failed = examining.Examiner.of_version(database, parent, task).failed(connection)
             if version is active and not force:

@@ -1,6 +1,5 @@
 """What the manager says when its policy has nothing that may be said."""
 
-from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -17,20 +16,9 @@ class LastResort:
     def __init__(self, restrictions: Restrictions, support: Support | None) -> None:
         self.model = restrictions.model
         self._restrictions = restrictions
-        self._ledgers = restrictions.ledgers
         self._support = support
         space = self.model.space
         self._fallback_symbol = space.alphabet.respell(SYSTEM, space.task.fallback.acts) if space.task.fallback else END
-
-    def asking(self, at: Standing, wanted: Options) -> Options:
-        """In place of a reply that needs an empty slot: the commonest logged question about that slot."""
-        found = []
-        if self._ledgers and at.ledgers is not None:
-            for owner, symbol in zip(wanted.owner.tolist(), wanted.symbol.tolist(), strict=True):
-                empty = self._ledgers.empty(at.ledgers[owner], symbol)
-                found += [(owner, question) for slot in empty for question in self._questions.get(slot, ())]
-        owners, symbols = np.array(found, np.int64).reshape(-1, 2).T
-        return self._restrictions.allowed(at, Options(owners, symbols, np.ones(len(owners)))).best()
 
     def replies(self, at: Standing, owners: Ints) -> Ints:
         """At some of these states: the fallback, or else the commonest allowed reply, in like situations first.
@@ -49,7 +37,7 @@ class LastResort:
             todo = settle(todo, self._restrictions.by_application(at, lawful))
         if self._support and todo.size:
             todo = settle(todo, self.logged(at, todo).best())
-        for symbol in self._by_frequency:
+        for symbol in self.by_frequency:
             if not todo.size:
                 break
             todo = settle(todo, self._restrictions.allowed(at, _everywhere(symbol, todo)))
@@ -80,18 +68,8 @@ class LastResort:
         return list(map(int, np.unique(own)))
 
     @cached_property
-    def _questions(self) -> dict[str, list[int]]:
-        """By slot, the harmless replies that ask for it, the commonest first."""
-        assert self._ledgers
-        found = defaultdict(list)
-        for symbol in self._by_frequency:
-            turn = self._ledgers.contract.system(self.model.space.alphabet.acts(symbol))
-            for slot in turn.prompts - turn.reads_back:
-                found[slot].append(symbol)
-        return dict(found)
-
-    @cached_property
-    def _by_frequency(self) -> list[int]:
+    def by_frequency(self) -> list[int]:
+        """The harmless logged replies, the commonest first."""
         transitions = self.model.transitions
         rows, symbols, _ = transitions.table.entries
         real = self.model.manager.real[transitions.edges].astype(np.float64)

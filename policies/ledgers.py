@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Ledgers:
         self.givable = frozenset(slot for acts in heard for slot in self.contract.user(acts).gives)
         self._known = [Ledger()]
         self._numbers = {Ledger(): 0}
+        self.earlier_prompts = Derived(self._known, attrgetter("earlier_prompt"))
         self._meanings: dict[SystemTurn | UserTurn, int] = {}
         self._stand_in = Derived(alphabet.symbols, self._first_alike)
         self.concerned = Derived(alphabet.symbols, partial(_concerns, self.contract), np.bool_)
@@ -69,8 +71,12 @@ class Ledgers:
             permitted[i] = self._permits(with_beliefs(self._known[numbers[owner]], contexts[owner]), options.symbol[i])
         return permitted
 
-    def empty(self, number: int, symbol: int) -> list[str]:
-        return self.contract.empty(self._known[number], self._space.alphabet.acts(symbol), self.givable)
+    def empty(self, number: int, symbol: int, context: Context | None) -> list[str]:
+        ledger = with_beliefs(self._known[number], context) if context else self._known[number]
+        return self.contract.empty(ledger, self._space.alphabet.acts(symbol), self.givable)
+
+    def repeats(self, number: int, symbol: int) -> bool:
+        return self.contract.repeats(self._known[number], self._space.alphabet.acts(symbol))
 
     def _permits(self, ledger: Ledger, symbol: int) -> bool:
         return self.contract.permits(ledger, self._space.alphabet.acts(symbol), self.givable)

@@ -18,6 +18,7 @@ from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.fixed import FixedReplies
 from apfsba.policies.last_resort import LastResort
 from apfsba.policies.registry import parse_spec
+from apfsba.policies.remedies import Remedies
 from apfsba.policies.restrictions import Restrictions, Standing
 from apfsba.policies.support import Support
 from apfsba.tasks.contract import Ledger
@@ -35,6 +36,7 @@ class Reason(IntEnum):
     FIXED = 6
     UNKNOWN = 7
     EMPTY_SLOT = 8
+    OPEN_QUESTION = 9
 
 
 _IS_LOST = np.isin(list(Reason), [Reason.TOO_FAR, Reason.LOOP, Reason.NOTHING_ALLOWED, Reason.UNKNOWN])
@@ -56,6 +58,7 @@ class Manager:
         self._support = Support.of(model, self.policy) if model.settings.settled else None
         self.restrictions = Restrictions(model, says_text)
         self._last_resort = LastResort(self.restrictions, self._support)
+        self._remedies = Remedies(self.restrictions, self._last_resort) if model.settings.settled else None
         self._fixed = FixedReplies(space) if space.task.replies else None
         self._fallback = space.task.fallback
         self._unknown: dict[int, bool] = {}
@@ -84,6 +87,8 @@ class Manager:
         reasons[scores.owner] = Reason.POLICY.value
         if self._fallback and self.model.space.task.guards:
             reasons[self._last_resort.all_guarded(at, scores)] = Reason.NOTHING_ALLOWED.value
+        instead = np.full(len(states), END)
+        self._remedy(at, offered, reasons, instead)
         self._mark_lost(reasons, states, past)
         chosen = scores.normalised() if self.policy.draws else scores.best().certainly()
         fixed = self._fixed.first(states, contexts) if self._fixed else None
@@ -91,7 +96,7 @@ class Manager:
             reasons[fixed >= 0] = Reason.FIXED.value
         others = reasons.nonzero()[0]
         if others.size:
-            instead = self._instead(at, offered, reasons, fixed)
+            self._fill(at, reasons, fixed, instead)
             forced = Options(others, instead[others], np.ones(len(others)))
             chosen = Options.joined(chosen.where(reasons[chosen.owner] == Reason.POLICY), forced)
         return Decisions(chosen, reasons, supported, scores, fixed)
@@ -111,20 +116,36 @@ class Manager:
         if space.task.hang_up.texts:
             reasons[space.hangs_up[space.parts(states).user]] = Reason.HANG_UP.value
 
-    def _instead(self, at: Standing, offered: Options, reasons: Ints, fixed: Ints | None) -> Ints:
-        """(state,) What is said where the policy has no say."""
-        symbols = np.full(len(reasons), END)
+    def _remedy(self, at: Standing, offered: Options, reasons: Ints, instead: Ints) -> None:
+        """Where a question is to take the place of the policy's reply, set the reason and the question.
+
+        The next best reply is no stand-in for a commitment or a goodbye, since it was not meant for this turn.
+        """
+        if not self._remedies:
+            return
+        lost = reasons == Reason.NOTHING_ALLOWED
+        is_final = self._remedies.final(offered).owner.size and not self.policy.draws
+        if not (is_final or lost.any()):
+            return
+        wanted = offered.best()
+        final = self._remedies.final(wanted) if is_final else wanted.where(slice(0))
+        lost[final.owner] = True
+        for reason, questions in (  # A later one overrides an earlier.
+            (Reason.EMPTY_SLOT, self._remedies.for_empty_slot(at, wanted.where(lost[wanted.owner]))),
+            (Reason.OPEN_QUESTION, self._remedies.for_repetition(at, final)),
+            (Reason.OPEN_QUESTION, self._remedies.for_lack_of_consent(at, final)),
+        ):
+            reasons[questions.owner] = reason.value
+            instead[questions.owner] = questions.symbol
+
+    def _fill(self, at: Standing, reasons: Ints, fixed: Ints | None, instead: Ints) -> None:
+        """Set what is said after a hang-up, by a fixed reply, and where the manager is lost."""
+        instead[reasons == Reason.HANG_UP] = END
         if self._fixed and fixed is not None:
-            symbols[fixed >= 0] = self._fixed.symbols[fixed[fixed >= 0]]
-        if (reasons == Reason.NOTHING_ALLOWED).any():
-            wanted = offered.best()
-            asking = self._last_resort.asking(at, wanted.where(reasons[wanted.owner] == Reason.NOTHING_ALLOWED))
-            symbols[asking.owner] = asking.symbol
-            reasons[asking.owner] = Reason.EMPTY_SLOT
+            instead[fixed >= 0] = self._fixed.symbols[fixed[fixed >= 0]]
         lost = np.flatnonzero(_IS_LOST[reasons])
         if lost.size:
-            symbols[lost] = self._last_resort.replies(at, lost)
-        return symbols
+            instead[lost] = self._last_resort.replies(at, lost)
 
     def _supported(self, at: Standing, offered: Options) -> Options:
         """The allowed scores that the logs support. Where they support none, their own replies are scored instead."""

@@ -11,6 +11,7 @@ from apfsba.corpus.context import Context
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.corpus.written_acts import is_text
 from apfsba.policies.allowed import permitted
+from apfsba.policies.consent import Consent
 from apfsba.policies.ledgers import Ledgers
 from apfsba.tasks.contract import Ledger
 
@@ -28,6 +29,7 @@ class Restrictions:
         """Release 0.1.0 stored sentences as acts. Only the versions that it made, which `says_text`, repeat them."""
         self.model = model
         self.ledgers = Ledgers.of(model) if model.settings.settled else None
+        self._consent = Consent.of(model) if model.settings.settled else None
         self._texts = [] if says_text else _with_text(model)
 
     def standing(
@@ -50,6 +52,8 @@ class Restrictions:
             signals = [tested[owner].signals for owner in options.owner.tolist()] if tested else None
             options = options.where(space.allowed(space.attributes(at.states[options.owner]), options.symbol, signals))
         options = self.by_contract(at, options)
+        if self._consent:
+            options = options.where(self._consent.given(at.states, at.ledgers, options))
         return options if listed else self.by_application(at, options)
 
     def possible(self, at: Standing, imposed: Options) -> Options:

@@ -18,6 +18,7 @@ from apfsba.storage.schema import attributes, symbols
 _SPELLED = select(symbols.c.id, symbols.c.speaker, symbols.c.spelling).where(symbols.c.id != END).order_by("id")
 _FIND_SYMBOL = "SELECT id FROM symbols WHERE speaker = ? AND acts = ?"
 _ADD_SYMBOL = "INSERT INTO symbols (id, speaker, acts, spelling) VALUES (?, ?, ?, ?)"
+_SPOKEN = "SELECT DISTINCT act.value FROM symbols, json_each(symbols.acts) AS act WHERE speaker = ?"
 _KNOWN_ACTS = """SELECT DISTINCT act.value FROM symbols, json_each(symbols.acts) AS act
 WHERE act.value IN (SELECT value FROM json_each(?))"""
 
@@ -39,6 +40,11 @@ def read_symbols(connection: Connection, alphabet: Alphabet, numbers: Ints) -> I
 
 def _loses_value(act: str, kept: frozenset[str]) -> bool:
     return "=" in act and (parts := split_act(act)).value is not None and parts.slot.casefold() not in kept
+
+
+def spoken(connection: Connection, speaker: int) -> set[str]:
+    """Every stored act of one speaker."""
+    return set(connection.exec_driver_sql(_SPOKEN, (speaker,)).scalars())
 
 
 def count_altered(connection: Connection) -> int:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import takewhile
+from typing import Any
 
 import tomlkit
 
@@ -28,6 +29,11 @@ def derived_heading(outline: Task, proposed: Iterable[str] = ()) -> str:
     return heading + "".join(f" [{table}] was derived too." for table in proposed)
 
 
+def with_needs(values: dict[str, Any], needs: object) -> dict[str, Any]:
+    """An outline's values, where a `[contract]` that is silent on `needs` gets the derived ones."""
+    return values | {"contract": {"needs": needs} | values["contract"]} if "contract" in values else values
+
+
 def amended(stored: Task, given: Task) -> Task | None:
     """The task to store, if the given one amends the stored one and changes nothing else."""
     if given.is_outline:
@@ -48,6 +54,8 @@ def _completed(stored: Task, outline: Task) -> Task | None:
         proposed = [table for table in _TABLES if f"[{table}]" in comment and table not in new]
         dropped = set(_TABLES).difference(proposed)
         kept = {key: value for key, value in tomllib.loads(stored.source).items() if key not in dropped}
+        if needs := tomllib.loads(stored.source).get("contract", {}).get("needs"):
+            new = with_needs(new, needs)
         with suppress(InputError):  # It may use an attribute that was not derived.
             return parse_task(plain_toml(derived_heading(outline, proposed), kept | new))
     return None

@@ -25,17 +25,24 @@ class Ledger(NamedTuple):
     pending: Names = _NONE  # Those of the latest turn, which the backend may yet refuse.
     refused: bool = False  # Whether the backend has refused, and nothing has changed since.
     declined: Names = _NONE  # The commitments that it refused then.
+    earlier_prompt: int = -1  # In a live dialogue, the symbol of the system's last turn before it said "say again".
+
+    @property
+    def standing(self) -> Names:
+        return _standing(self.done, self.pending)
 
 
 class SystemTurn(NamedTuple):
     prompts: Names  # The slots that it asks for or reads back.
     reads_back: Names
-    needs: Names  # The slots that must have a value: those that it reads back, and those that the task names.
+    needs: Names  # The slots that it reads back, and the slots and commitments that the task says must come first.
     supplies: Names
+    suggests: Names  # Those of the supplied slots that the user may take or leave.
     forgets: Names
     commits: Names
     refuses: bool
     succeeds: bool
+    asks_again: bool  # Whether it does nothing else, so that the prompt before it still stands.
 
 
 class UserTurn(NamedTuple):
@@ -58,17 +65,23 @@ class Contract:
         """Only the slots that users can give need a value: `confirm(order)` may name none."""
         turn = self.system(acts)
         if turn.commits:
-            if turn.commits & (_standing(ledger.done, ledger.pending) | ledger.declined):
+            if self.repeats(ledger, acts) or turn.commits & ledger.declined:
                 return False
             if ledger.refused and not all(map(undoes, turn.commits)):
                 return False
         return not self.empty(ledger, acts, givable)
 
+    def repeats(self, ledger: Ledger, acts: Symbol) -> bool:
+        """Whether these acts would make a commitment that stands."""
+        return bool(self.system(acts).commits & ledger.standing)
+
     def empty(self, ledger: Ledger, acts: Symbol, givable: Container[str]) -> list[str]:
-        """The slots that these acts need, and that have no value."""
+        """What these acts need and lack: slots that have no value, then commitments that do not stand."""
         turn = self.system(acts)
-        lacking = sorted(turn.needs - ledger.filled - turn.supplies)
-        return [slot for slot in lacking if slot in givable and not self._task.terms.defaults.match((slot,))]
+        lacking = sorted(turn.needs - ledger.filled - turn.supplies - ledger.standing - turn.commits)
+        slots = [name for name in lacking if name in givable and not self._task.terms.defaults.match((name,))]
+        earlier = (name for name in lacking if name not in givable and name not in turn.reads_back)
+        return slots + [name for name in earlier if self.commits(split_act(name))]
 
     def commits(self, act: Act) -> bool:
         named = self._task.terms.commits
@@ -89,15 +102,19 @@ class Contract:
         read = _slots(filter(meanings.reads_back, acts))
         stated = [act for act in acts if not self.refuses(act)]
         others = meanings.asks, meanings.reads_back, meanings.forgets
+        given = [act for act in stated if not any(kind(act) for kind in others)]
+        refuses = len(stated) < len(acts)
         return SystemTurn(
             prompts=read | _slots(filter(meanings.asks, acts)),
             reads_back=read,
             needs=read.union(*(slots for patterns, slots in self._task.terms.needs if patterns.match(symbol))),
-            supplies=_slots(act for act in stated if not any(kind(act) for kind in others)),
+            supplies=_slots(given),
+            suggests=_slots(act for act in given if (refuses or meanings.suggests(act)) and not self.commits(act)),
             forgets=_slots(filter(meanings.forgets, acts)),
             commits=frozenset(map(commitment, filter(self.commits, stated))),
-            refuses=len(stated) < len(acts),
+            refuses=refuses,
             succeeds=any(map(meanings.succeeds, stated)),
+            asks_again=all(map(_asks_again, acts)) and any(map(meanings.asks_again, acts)),
         )
 
     def _user(self, symbol: Symbol) -> UserTurn:
@@ -114,6 +131,10 @@ class Contract:
             starts_over=any(map(meanings.restarts, acts)),
             begins_anew=self._task.terms.anew.match(symbol),
         )
+
+
+def _asks_again(act: Act) -> bool:
+    return not act.slot and (meanings.asks_again(act) or meanings.chats(act))
 
 
 def _slots(acts: Iterable[Act]) -> Names:
@@ -137,22 +158,30 @@ def _standing(done: Names, new: Names) -> Names:
 
 
 def rejected(ledger: Ledger, system: SystemTurn, user: UserTurn) -> Names:
-    """The slots whose values an exchange takes back. A "no" to several at once does not say which was wrong."""
+    """The slots whose values an exchange takes back. A "no" to several read back does not say which was wrong."""
     if user.starts_over:
         return ledger.filled | system.supplies | system.reads_back
     denied = system.reads_back if user.says_no and len(system.reads_back) == 1 else _NONE
     return user.rejects | denied | (system.forgets - system.supplies)
 
 
+def passed_over(system: SystemTurn, user: UserTurn) -> Names:
+    """The slots for which the user says no to the system's suggestion, so that they stay as they were."""
+    return system.suggests if user.says_no else _NONE
+
+
 def accepted(system: SystemTurn, user: UserTurn) -> Names:
     """The slots for which the user takes the system's own suggestion."""
-    return system.supplies if user.says_yes and not system.commits else _NONE
+    if not user.says_yes:
+        return _NONE
+    return system.suggests if system.commits else system.supplies
 
 
 def after(ledger: Ledger, system: SystemTurn, user: UserTurn, changed: bool = True) -> Ledger:
     """The ledger after one more exchange. `changed` is False if the values are known to be ones that were refused."""
     given = user.gives | (system.prompts if user.answers_prompt else _NONE)
-    filled = ((ledger.filled | system.supplies) - rejected(ledger, system, user)) | given
+    supplied = system.supplies - passed_over(system, user)
+    filled = ((ledger.filled | supplied) - rejected(ledger, system, user)) | given
     done, pending, declined = ledger.done, ledger.pending, ledger.declined
     if system.commits or not system.refuses:
         done, pending = _standing(done, pending), system.commits

@@ -12,6 +12,7 @@ from apfsba import limits
 from apfsba.corpus.acts import canonical, parse_act, spelling, split_act, symbol
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.errors import InputError, excerpt
+from apfsba.tasks.contract import commitment
 from apfsba.tasks.signal_tests import SignalTest, is_marker, parse_test
 from apfsba.tasks.task import TURN_COST, Condition, Fallback, FixedReply, Guard, Patterns, Rule, Task, Terms
 
@@ -290,7 +291,7 @@ def idle_patterns(task: Task, system_acts: Collection[str], user_acts: Collectio
         for speaker, text in dict.fromkeys((speaker, text) for speaker, patterns in used for text in patterns.texts)
         if not Patterns((text,)).match(heard[speaker])
     ]
-    slots = {split_act(act).slot for act in heard[USER]}
+    slots = {split_act(act).slot for act in heard[USER]} | {commitment(split_act(act)) for act in heard[SYSTEM]}
     warnings += [
         f"no user gives the slot {excerpt(slot)}, so no act waits for it{suggestion(slot, slots)}"
         for slot in sorted({slot for _, needed in terms.needs for slot in needed} - slots)

@@ -102,7 +102,7 @@ class Terms(NamedTuple):
     anew: Patterns = Patterns()  # User acts that begin another transaction.
     defaults: Patterns = Patterns()  # Slots for which the application always has a value.
     refusals: Patterns | None = None  # By default they are known by their names, or as backend acts.
-    needs: tuple[tuple[Patterns, frozenset[str]], ...] = ()  # System acts, and the slots that must have a value first.
+    needs: tuple[tuple[Patterns, frozenset[str]], ...] = ()  # System acts, and the slots and commitments before them.
 
 
 class Fallback(NamedTuple):

@@ -14,6 +14,7 @@ REASONS = {
     "fixed": "fixed in the task",
     "unknown": "the logs hold no such turn",
     "empty_slot": "a slot that it would confirm or use has no value",
+    "open_question": "the policy would commit or say goodbye, unasked or once more",
 }
 
 

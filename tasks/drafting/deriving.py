@@ -10,7 +10,7 @@ from typing import TypeVar
 from apfsba.corpus.acts import symbol
 from apfsba.corpus.dialogue import SYSTEM, USER, Dialogue
 from apfsba.errors import InputError, excerpt
-from apfsba.tasks.amendments import derived_heading
+from apfsba.tasks.amendments import derived_heading, with_needs
 from apfsba.tasks.check import Judge, Reservoir
 from apfsba.tasks.contract import Contract
 from apfsba.tasks.drafting import rules, terms
@@ -62,7 +62,10 @@ def derive_task(outline: Task, sample: Sequence[Sampled]) -> Task:
         else [act for act in survey.backend if act.bare not in fallback],
         [act for act in survey.system if Contract(outline).refuses(act) and act.bare not in fallback],
     )
-    proposed = {key: table for key, table in _proposed(survey, outline).items() if key not in given}
+    found = _proposed(survey, outline)
+    proposed = {key: table for key, table in found.items() if key not in given}
+    if needs := found.get("contract", {}).get("needs"):
+        given = with_needs(given, needs)
     settings = {
         "name": outline.name,
         "max_turns": turn_limit(one.turns for one in sample if one.label is not False),

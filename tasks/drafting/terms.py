@@ -14,7 +14,6 @@ from apfsba.tasks.drafting.survey import Survey
 _FEWEST = 3  # Dialogues that show a need.
 _DEFAULTED = 0.15  # The share of the dialogues that confirm a slot in which the user takes a default.
 _FEWEST_COMMITMENTS = 20  # With fewer, a slot that is optional may well have a value in them all.
-_NEARLY_ALWAYS = 0.95
 
 
 def fallback(survey: Survey) -> str | None:
@@ -47,7 +46,11 @@ def defaults(survey: Survey, contract: Contract) -> list[str]:
 
 
 def needs(survey: Survey, contract: Contract) -> dict[str, list[str]]:
-    """For each act that commits, the slots that nearly always have a value by then, and that the system can ask for."""
+    """For each act that commits, the slots that always have a value by then, and that the system can ask for.
+
+    With them come the commitments that always stand by then. One exception is enough, since it may be a rare way
+    through that the need would close.
+    """
     said = Counter[str]()
     filled: dict[str, Counter[str]] = defaultdict(Counter)
     committing = {act.bare for act in survey.all_system if contract.commits(act)}
@@ -56,11 +59,12 @@ def needs(survey: Survey, contract: Contract) -> dict[str, list[str]]:
         for acts, heard in zip_longest(turns[SYSTEM::2], turns[USER::2], fillvalue=()):
             for act in committing.intersection(acts):
                 said[act] += 1
-                filled[act].update(ledger.filled)
+                filled[act].update(ledger.filled | ledger.standing)
             ledger = after(ledger, contract.system(acts), contract.user(heard))
     asked = {act.slot for act in survey.all_system if asks(act)} & _given(survey, contract)
+    possible = asked.union(*(contract.system((act,)).commits for act in committing))
     common = sorted(act for act in said if said[act] >= _FEWEST_COMMITMENTS)
-    usual = {act: sorted(slot for slot in asked if filled[act][slot] >= _NEARLY_ALWAYS * said[act]) for act in common}
+    usual = {act: sorted(slot for slot in possible if filled[act][slot] == said[act]) for act in common}
     return {act: slots for act, slots in usual.items() if slots}
 
 

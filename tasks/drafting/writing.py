@@ -109,7 +109,7 @@ class Draft:
             "# Slots for which your bot always has a value, so that it may confirm them unasked.",
             _entry("defaults", self.defaults),
             "",
-            "# The slots that must have a value before an act is said. Until then the system asks for them.",
+            "# The slots and commitments that must come before an act. Until then the system asks for them.",
             "[contract.needs]",
             *(_entry(tomlkit.string(act).as_string(), slots) for act, slots in self.needs.items()),
             "",

@@ -35,13 +35,13 @@ def drafted(*groups):
     return parse_task(draft_task([Dialogue(turns(text)) for text, count in groups for _ in range(count)], "tables"))
 
 
-def derived(*groups):
+def derived(*groups, outline=None):
     sample = [
         Sampled(tuple(tuple(sorted(acts)) for acts in turns(text)), True)
         for text, count in groups
         for _ in range(count)
     ]
-    return derive_task(parse_task(""), [*sample, Sampled(turns("hello / bye"), False)])
+    return derive_task(outline or parse_task(""), [*sample, Sampled(turns("hello / bye"), False)])
 
 
 @pytest.mark.parametrize(
@@ -127,12 +127,20 @@ class TestProposals:
         assert make((BOOK, 20), (unasked.format("affirm"), 10)).terms.defaults.texts == ("day",)
         assert make((BOOK, 20), (unasked.format("negate"), 10)).terms.defaults.texts == ()
 
-    def test_a_commitment_needs_the_slots_that_it_nearly_always_has(self, make):
+    def test_a_commitment_needs_the_slots_that_it_always_has(self, make):
         with_seat = BOOK.replace("reserve", "reserve / request(seat) / inform(seat)")
-        task = make((f"{BOOK} / bye", 20), (f"{with_seat} / bye", 20), ("hello / affirm / book", 1), (CANCEL, 19))
+        task = make((f"{BOOK} / bye", 20), (f"{with_seat} / bye", 20), (CANCEL, 19))
         assert [(acts.texts, slots) for acts, slots in task.terms.needs] == [(("book",), {"day"})]
         assert barred(task, turns("hello / reserve / request(day) / affirm / book")) == [("book",)]
         assert not barred(task, turns(BOOK))
+
+    def test_a_rare_way_through_is_left_open(self, make):
+        assert make((f"{BOOK} / bye", 200), ("hello / any_day / book / bye", 1)).terms.needs == ()
+
+    def test_a_commitment_needs_the_one_that_always_comes_first(self, make):
+        task = make((f"{BOOK} / ok / ask_to_pay / affirm / pay", 20))
+        assert barred(task, turns("hello / inform(day) / ask_to_pay / affirm / pay")) == [("pay",)]
+        assert not barred(task, turns("hello / inform(day) / book / ok / pay"))
 
     def test_the_fallback_is_a_logged_act_however_rare(self, make):
         assert make((BOOK, 200), ("hello / huh / handoff", 1)).fallback.acts == ("handoff",)
@@ -141,6 +149,15 @@ class TestProposals:
 def test_only_a_draft_makes_up_a_fallback():
     assert derived((BOOK, 20)).fallback is None
     assert "your bot must word it" in drafted((BOOK, 20)).source
+
+
+def test_a_contract_of_ones_own_keeps_the_derived_needs():
+    own = parse_task('contract = {refusals = ["full"]}')
+    made = derived((BOOK, 20), outline=own)
+    assert made.terms.refusals.texts == ("full",)
+    assert made.terms.needs == derived((BOOK, 20)).terms.needs != ()
+    assert amended(derived((BOOK, 20)), own).terms == made.terms
+    assert derived((BOOK, 20), outline=parse_task("contract = {needs = {}}")).terms.needs == ()
 
 
 def test_an_amendment_keeps_a_derived_fallback():
