@@ -1,5 +1,6 @@
 """One learning session: take the waiting dialogues, simulate, measure, and store all of it or nothing."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -78,6 +79,8 @@ def run_session(database: Database, options: SessionOptions, progress: Progress 
         try:
             return _learn(database, session, options, progress)
         except BaseException as error:
+            if isinstance(error, MemoryError):
+                traceback.clear_frames(error.__traceback__)  # They hold the memory that recording and logging need.
             outcome = {OvertakenError: "overtaken", KeyboardInterrupt: "interrupted"}.get(type(error), "failed")
             with suppress(StorageError, MemoryError), database.write() as connection:
                 sessions.finish(connection, session, outcome, describe(error))
