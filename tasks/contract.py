@@ -58,6 +58,7 @@ class UserTurn(NamedTuple):
 class Contract:
     def __init__(self, task: Task) -> None:
         self._task = task
+        self._fallback = task.symbol(task.fallback.acts) if task.fallback else ()
         self.system = memoised(self._system)
         self.user = memoised(self._user)
 
@@ -90,10 +91,12 @@ class Contract:
         return meanings.commits(act) and not self._task.backend.match((str(act),))
 
     def refuses(self, act: Act) -> bool:
-        """A backend act is taken for a refusal unless its name says otherwise."""
+        """A backend act is taken for a refusal unless its name says otherwise. The fallback never is."""
         named = self._task.terms.refusals
         if named is not None:
             return named.match((str(act),))
+        if str(act) in self._fallback:
+            return False
         is_welcome = meanings.succeeds(act) or meanings.finds(act)
         return meanings.refuses(act) or (self._task.backend.match((str(act),)) and not is_welcome)
 
@@ -114,8 +117,18 @@ class Contract:
             commits=frozenset(map(commitment, filter(self.commits, stated))),
             refuses=refuses,
             succeeds=any(map(meanings.succeeds, stated)),
-            asks_again=all(map(_asks_again, acts)) and any(map(meanings.asks_again, acts)),
+            asks_again=self._asks_again(symbol),
         )
+
+    def _asks_again(self, symbol: Symbol) -> bool:
+        """The task's fallback does, whatever its name, unless it hands over or is about a slot."""
+        acts = list(map(split_act, symbol))
+        if any(act.slot or meanings.hands_over(act) for act in acts):
+            return False
+        if symbol and symbol == self._fallback:
+            return True
+        others = [act for act in acts if not meanings.asks_again(act)]
+        return len(others) < len(acts) and all(map(meanings.chats, others))
 
     def _user(self, symbol: Symbol) -> UserTurn:
         acts = [split_act(act) for act in symbol if not is_marker(act)]
@@ -131,10 +144,6 @@ class Contract:
             starts_over=any(map(meanings.restarts, acts)),
             begins_anew=self._task.terms.anew.match(symbol),
         )
-
-
-def _asks_again(act: Act) -> bool:
-    return not act.slot and (meanings.asks_again(act) or meanings.chats(act))
 
 
 def _slots(acts: Iterable[Act]) -> Names:

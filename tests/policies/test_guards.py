@@ -96,11 +96,14 @@ def test_no_policy_breaks_a_guard_or_chooses_a_backend_act_live(guarded, policy)
     assert not any("no_bus" in reply.acts for reply in replies)
 
 
-def test_the_fallback_speaks_when_the_guards_allow_nothing():
-    assert answers(booking(HANDOFF), ["maybe"], ["affirm"]) == [
-        (("Handoff",), "nothing_allowed"),
-        (("book",), "policy"),
-    ]
+@pytest.mark.parametrize(
+    ("fallback", "after_yes"),
+    [("No_match", (("book",), "policy")), ("Handoff", (("Handoff",), "nothing_allowed"))],
+)
+def test_the_fallback_speaks_when_the_guards_allow_nothing(fallback, after_yes):
+    """A yes to a hand-over is no yes to a booking."""
+    service = booking(HANDOFF.replace("Handoff", fallback))
+    assert answers(service, ["maybe"], ["affirm"]) == [((fallback,), "nothing_allowed"), after_yes]
 
 
 def test_without_a_fallback_the_commonest_allowed_turn_is_said():
