@@ -82,7 +82,7 @@ class Options(NamedTuple):
     symbol: Ints
     value: Floats
 
-    def where(self, keep: Flags | Ints | slice) -> "Options":
+    def where(self, keep: Flags | Ints) -> "Options":
         return Options(self.owner[keep], self.symbol[keep], self.value[keep])
 
     def tops(self) -> Floats:

@@ -1,6 +1,10 @@
 """Dense ids for integer keys, looked up a whole array at a time."""
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from apfsba.automaton.arrays import Column, Ints, distinct
 
@@ -96,3 +100,18 @@ class Index:
             lost = self._slots[slots] != ids
             ids = ids[lost]
             slots = (slots[lost] + 1) % len(self._slots)
+
+
+class Table:
+    """A value for each non-negative key, worked out in Python the first time that the key is looked up."""
+
+    def __init__(self, dtype: DTypeLike = np.int64) -> None:
+        self._index = Index()
+        self._values = Column(dtype)
+
+    def at(self, keys: Ints, work_out: Callable[[Ints], Iterable[Any]]) -> NDArray[Any]:
+        """`work_out` gives the values of the keys that are new."""
+        ids = self._index.add(keys)
+        if self._values.size < len(self._index):
+            self._values.extend(list(work_out(self._index.keys.used[self._values.size :])))
+        return self._values.data.take(ids)

@@ -1,6 +1,6 @@
 """The states and edges that one task gives rise to, numbered as they are met."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from apfsba import limits
 from apfsba.automaton.alphabet import END, SILENCE, Alphabet
 from apfsba.automaton.arrays import Bits, Column, Derived, Flags, Ints, distinct
-from apfsba.automaton.index import Index
+from apfsba.automaton.index import Index, Table
 from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SPEAKERS, SYSTEM, USER
 from apfsba.corpus.meanings import UNLISTED, confirms, denies
@@ -18,7 +18,7 @@ from apfsba.tasks.task import Condition, Patterns, Task
 
 START = 0
 SYMBOL_BITS = (limits.SYMBOLS - 1).bit_length()
-_SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
+SYMBOL_MASK = (1 << SYMBOL_BITS) - 1
 _SET_BITS = 32
 
 
@@ -72,12 +72,10 @@ class Space:
         self.edges = Index()
         self.targets = Column()  # (edge,) The state that it leads to, or -1 for an ending.
         self._attribute_ids: dict[int, int] = {}
-        self._exchanges = Index()  # What the rules see of both latest symbols.
-        self._exchange_rules = Column()  # (exchange,) The rule set that it triggers.
+        self._exchange_rules = Table()  # The rule set that is triggered, by what the rules see of both latest symbols.
         self._rule_sets = [0]  # Bit masks, as in `Task`. The first is empty.
         self._rule_set_ids = {0: 0}
-        self._effects = Index()  # A rule set with an attribute set. Each runs in Python once.
-        self._effect_results = Column()  # (effect,) The attribute set that comes out.
+        self._effects = Table()  # The attribute set that comes out, by a rule set with an attribute set.
         self._stand_ins: dict[tuple[int, int], int] = {}
         self._stand_in = Derived(self.alphabet.symbols, self._first_alike)
         self.attribute_flags = Bits(self.attribute_sets, len(task.attributes))
@@ -140,7 +138,7 @@ class Space:
     def ends(self, edges: Ints) -> tuple[Ints, Ints]:
         """Each edge's source state and symbol."""
         keys = self.edges.keys.data.take(edges)
-        return keys >> SYMBOL_BITS, keys & _SYMBOL_MASK
+        return keys >> SYMBOL_BITS, keys & SYMBOL_MASK
 
     def edge(self, states: Ints, symbols: Ints) -> Ints:
         """The edges that leave these states with these symbols. `targets` then says where they lead."""
@@ -196,11 +194,10 @@ class Space:
     def _triggered(self, speakers: Ints, system: Ints, user: Ints) -> Ints:
         """The rule set that each turn triggers, given both latest symbols."""
         seen = Parts(speakers, self._stand_in[system], self._stand_in[user], np.zeros_like(speakers))
-        exchanges = self._exchanges.add(seen.key())
-        if self._exchange_rules.size < len(self._exchanges):
-            new = Parts.of(self._exchanges.keys.used[self._exchange_rules.size :])
-            self._exchange_rules.extend(list(map(self._rule_set, *(part.tolist() for part in new[:3]))))
-        return self._exchange_rules.data.take(exchanges)
+        return self._exchange_rules.at(seen.key(), self._new_rule_sets)
+
+    def _new_rule_sets(self, exchanges: Ints) -> Iterable[int]:
+        return map(self._rule_set, *(part.tolist() for part in Parts.of(exchanges)[:3]))
 
     def _rule_set(self, speaker: int, system: int, user: int) -> int:
         rules = self.task.triggered(speaker, self.alphabet.acts(system), self.alphabet.acts(user))
@@ -211,11 +208,10 @@ class Space:
 
     def _applied(self, rule_sets: Ints, attributes: Ints) -> Ints:
         """The attribute set that each rule set makes of another."""
-        effects = self._effects.add((rule_sets << _SET_BITS) | attributes)
-        if self._effect_results.size < len(self._effects):
-            new = np.divmod(self._effects.keys.used[self._effect_results.size :], 1 << _SET_BITS)
-            self._effect_results.extend(list(map(self._run_rules, *(part.tolist() for part in new))))
-        return self._effect_results.data.take(effects)
+        return self._effects.at((rule_sets << _SET_BITS) | attributes, self._new_effects)
+
+    def _new_effects(self, keys: Ints) -> Iterable[int]:
+        return map(self._run_rules, *(part.tolist() for part in np.divmod(keys, 1 << _SET_BITS)))
 
     def _run_rules(self, rule_set: int, attributes: int) -> int:
         mask, _ = self.task.apply(self._rule_sets[rule_set], self.attribute_sets[attributes])

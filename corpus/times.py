@@ -13,11 +13,11 @@ _NUMBER = re.compile(r"\d+(\.\d*)?(e\+?\d+)?", re.ASCII | re.IGNORECASE)
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([/. -])(\d\d?)\2(\d{4}|(?<! )\d\d)(?!\d)", re.ASCII)
 _YEAR_UNSURE = re.compile(r"(?<![\d-])[0-3]\d-\d\d-[0-3]\d(?!\d)", re.ASCII)  # 26-02-13 may begin or end with it.
 _RESPELLINGS = (
+    (re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|\[.*\]$"), ""),  # dateutil takes GMT+1 for an hour behind.
     (re.compile(r"(?<=/\d{4}):"), " "),  # Apache's 13/Feb/2026:14:05:00.
     (re.compile(r"(?<= [+-]\d{4}) [A-Z]{3,5}$"), ""),  # Go's +0100 CET.
     (re.compile(r"(?<=\d{4} \d\d)\.(?=\d\d$)"), ":"),  # 13.02.2026 14.05.
 )
-_NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\(.*\)$|\[.*\]$")  # dateutil takes GMT+1 for an hour behind.
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _FIRST_YEAR, _LAST_YEAR = 1970, 2200
 _EPOCH_SECONDS = 6e8, 4e9  # From 1989 to 2096, so that no number fits two units.
@@ -82,7 +82,6 @@ def _of_text(text: str) -> Readings:
 def _of_words(text: str) -> Readings:
     from dateutil.parser import parse as parse_words  # Most logs need only the standard library.
 
-    text = _NAMED_OFFSET.sub("", text)
     for pattern, replacement in _RESPELLINGS:
         text = pattern.sub(replacement, text)
     if _YEAR_UNSURE.search(text):

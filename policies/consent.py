@@ -9,22 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apfsba.automaton.arrays import Column, Derived, Flags, Ints, Options
+from apfsba.automaton.arrays import Derived, Flags, Ints, Options
 from apfsba.automaton.counts import Automaton
-from apfsba.automaton.index import Index
+from apfsba.automaton.index import Table
 from apfsba.automaton.learned import kind_of
 from apfsba.automaton.model import Model
-from apfsba.automaton.space import SYMBOL_BITS
+from apfsba.automaton.space import SYMBOL_BITS, SYMBOL_MASK
 from apfsba.corpus import meanings
 from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.policies.ledgers import Ledgers
 from apfsba.tasks.contract import Names
-from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.signal_tests import unmarked
 
 FAREWELL = ""
 """Among the names of commitments, it stands for any goodbye."""
-_MASK = (1 << SYMBOL_BITS) - 1
 
 
 class Cue(NamedTuple):
@@ -39,7 +38,7 @@ class Consent:
         self._space = space = model.space
         self._ledgers = Ledgers.of(model)
         self.concerned = Derived(space.alphabet.symbols, self._concerns, np.bool_)
-        self._asked, self._verdicts = Index(), Column(np.bool_)
+        self._verdicts = Table(np.bool_)  # By a prompt, its answer and a reply.
         self._logged: set[tuple[str, Cue]] = set()
         self._exchanges = self._counted(model.manager)
         for turns in self._exchanges + self._counted(model.user):
@@ -58,10 +57,8 @@ class Consent:
         if doubted.size:
             owners = options.owner[doubted]
             prompts, heard = self.exchanges(states[owners], None if ledgers is None else ledgers[owners])
-            asked = self._asked.add((((prompts << SYMBOL_BITS) | heard) << SYMBOL_BITS) | options.symbol[doubted])
-            if new := self._asked.keys.used[self._verdicts.size :].tolist():
-                self._verdicts.extend(list(map(self._verdict, new)))
-            given[doubted] = self._verdicts.data.take(asked)
+            asked = (((prompts << SYMBOL_BITS) | heard) << SYMBOL_BITS) | options.symbol[doubted]
+            given[doubted] = self._verdicts.at(asked, lambda new: map(self._verdict, new.tolist()))
         return given
 
     def exchanges(self, states: Ints, ledgers: Ints | None) -> tuple[Ints, Ints]:
@@ -92,7 +89,7 @@ class Consent:
         return found
 
     def _verdict(self, key: int) -> bool:
-        symbols = key >> (2 * SYMBOL_BITS), (key >> SYMBOL_BITS) & _MASK, key & _MASK
+        symbols = key >> (2 * SYMBOL_BITS), (key >> SYMBOL_BITS) & SYMBOL_MASK, key & SYMBOL_MASK
         prompt, heard, reply = map(self._space.alphabet.acts, symbols)
         answers = list(self._answered(prompt, heard))
         if not answers:
@@ -132,7 +129,7 @@ def says_yes_or_no(heard: Symbol) -> bool:
 
 
 def _spoken(heard: Symbol) -> list[Act]:
-    return [split_act(act) for act in heard if not is_marker(act)]
+    return list(map(split_act, unmarked(heard)))
 
 
 def _answer(act: Act) -> str | None:

@@ -6,16 +6,14 @@ from operator import attrgetter
 
 import numpy as np
 
-from apfsba.automaton.arrays import Column, Derived, Flags, Ints, Options, distinct
-from apfsba.automaton.index import Index
+from apfsba.automaton.arrays import Derived, Flags, Ints, Options, distinct
+from apfsba.automaton.index import Table
 from apfsba.automaton.model import Model
-from apfsba.automaton.space import SYMBOL_BITS
+from apfsba.automaton.space import SYMBOL_BITS, SYMBOL_MASK
 from apfsba.corpus.acts import Symbol
 from apfsba.corpus.context import CONFIDENCE, Context, split_signal
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.tasks.contract import Contract, Ledger, SystemTurn, UserTurn, after
-
-_MASK = (1 << SYMBOL_BITS) - 1
 
 
 class Ledgers:
@@ -32,8 +30,8 @@ class Ledgers:
         self._meanings: dict[SystemTurn | UserTurn, int] = {}
         self._stand_in = Derived(alphabet.symbols, self._first_alike)
         self.concerned = Derived(alphabet.symbols, partial(_concerns, self.contract), np.bool_)
-        self._steps, self._following = Index(), Column()
-        self._questions, self._answers = Index(), Column(np.bool_)
+        self._following = Table()  # By a ledger with an exchange.
+        self._answers = Table(np.bool_)  # By a ledger with a reply.
 
     @staticmethod
     def of(model: Model) -> "Ledgers":
@@ -50,10 +48,8 @@ class Ledgers:
         said = self._stand_in[self._space.ends(past)[1]]
         numbers = np.zeros(len(past), np.int64) if start is None else start
         for exchange in ((said[:, SYSTEM::2] << SYMBOL_BITS) | said[:, USER::2]).T:
-            steps = self._steps.add((numbers << (2 * SYMBOL_BITS)) | exchange)
-            if self._following.size < len(self._steps):
-                self._following.extend(list(map(self._step, self._steps.keys.used[self._following.size :].tolist())))
-            numbers = self._following.data.take(steps)
+            steps = (numbers << (2 * SYMBOL_BITS)) | exchange
+            numbers = self._following.at(steps, lambda new: map(self._step, new.tolist()))
         return numbers
 
     def permit(self, numbers: Ints, options: Options, contexts: Sequence[Context] | None) -> Flags:
@@ -61,10 +57,8 @@ class Ledgers:
         doubted = (~permitted).nonzero()[0]
         if not doubted.size:
             return permitted
-        asked = self._questions.add((numbers[options.owner[doubted]] << SYMBOL_BITS) | options.symbol[doubted])
-        if new := self._questions.keys.used[self._answers.size :].tolist():
-            self._answers.extend([self._permits(self._known[key >> SYMBOL_BITS], key & _MASK) for key in new])
-        permitted[doubted] = self._answers.data.take(asked)
+        asked = (numbers[options.owner[doubted]] << SYMBOL_BITS) | options.symbol[doubted]
+        permitted[doubted] = self._answers.at(asked, lambda new: map(self._answer, new.tolist()))
         for i in (~permitted).nonzero()[0].tolist() if contexts else ():
             assert contexts
             owner = options.owner[i]
@@ -78,13 +72,16 @@ class Ledgers:
     def repeats(self, number: int, symbol: int) -> bool:
         return self.contract.repeats(self._known[number], self._space.alphabet.acts(symbol))
 
+    def _answer(self, key: int) -> bool:
+        return self._permits(self._known[key >> SYMBOL_BITS], key & SYMBOL_MASK)
+
     def _permits(self, ledger: Ledger, symbol: int) -> bool:
         return self.contract.permits(ledger, self._space.alphabet.acts(symbol), self.givable)
 
     def _step(self, key: int) -> int:
         acts = self._space.alphabet.acts
-        system = self.contract.system(acts((key >> SYMBOL_BITS) & _MASK))
-        user = self.contract.user(acts(key & _MASK))
+        system = self.contract.system(acts((key >> SYMBOL_BITS) & SYMBOL_MASK))
+        user = self.contract.user(acts(key & SYMBOL_MASK))
         return self.number(after(self._known[key >> (2 * SYMBOL_BITS)], system, user))
 
     def _first_alike(self, symbol: tuple[int, Symbol]) -> int:

@@ -124,11 +124,11 @@ class Manager:
         if not self._remedies:
             return
         lost = reasons == Reason.NOTHING_ALLOWED
-        is_final = self._remedies.final(offered).owner.size and not self.policy.draws
-        if not (is_final or lost.any()):
+        has_final = not self.policy.draws and self._remedies.is_final(offered).any()
+        if not (has_final or lost.any()):
             return
         wanted = offered.best()
-        final = self._remedies.final(wanted) if is_final else wanted.where(slice(0))
+        final = wanted.where(self._remedies.is_final(wanted) & has_final)
         lost[final.owner] = True
         for reason, questions in (  # A later one overrides an earlier.
             (Reason.EMPTY_SLOT, self._remedies.for_empty_slot(at, wanted.where(lost[wanted.owner]))),

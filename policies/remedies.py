@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from apfsba.automaton.arrays import Options, distinct
-from apfsba.corpus.acts import split_act, symbol
+from apfsba.automaton.arrays import Flags, Options, distinct
+from apfsba.corpus.acts import split_act
 from apfsba.corpus.dialogue import SYSTEM
 from apfsba.corpus.meanings import asks, asks_again
 from apfsba.policies.consent import Consent, is_question, says_yes_or_no
@@ -27,9 +27,9 @@ class Remedies:
         self._ledgers = Ledgers.of(model)
         self._consent = Consent.of(model)
 
-    def final(self, wanted: Options) -> Options:
-        """Those that commit or say goodbye."""
-        return wanted.where(self._consent.concerned[wanted.symbol])
+    def is_final(self, options: Options) -> Flags:
+        """Whether each commits or says goodbye."""
+        return self._consent.concerned[options.symbol]
 
     def for_empty_slot(self, at: Standing, wanted: Options) -> Options:
         """The commonest logged question about a slot, or an earlier commitment, that the reply needs."""
@@ -70,7 +70,7 @@ class Remedies:
 
     def _part(self, turn: int, keep: Callable[[str], bool]) -> list[int]:
         """Some of a turn's acts as a turn of their own, unless there are none."""
-        acts = tuple(act for act in self._alphabet.spellings[turn] if keep(*symbol([act])))
+        acts = tuple(act for act in self._alphabet.spellings[turn] if keep(act.casefold()))
         return [self._alphabet.add_or_reduce(SYSTEM, acts)] if acts else []
 
     @cached_property
@@ -87,8 +87,8 @@ class Remedies:
         space = self._model.space
         said = distinct(space.ends(np.flatnonzero(self._model.manager.real))[1]).tolist()
         own = (self._alphabet.spellings[turn] for turn in said if self._alphabet.symbols[turn][0] == SYSTEM)
-        for act in sorted({act for acts in own for act in acts if _requests_slot(*symbol([act]))}):
-            found[split_act(*symbol([act])).slot].append(self._alphabet.add_or_reduce(SYSTEM, (act,)))
+        for act in sorted({act for acts in own for act in acts if _requests_slot(act.casefold())}):
+            found[split_act(act.casefold()).slot].append(self._alphabet.add_or_reduce(SYSTEM, (act,)))
         for name, prompt in self._consent.prompts():
             found[name] += self._part(prompt, _is_new_question)
         return dict(found)

@@ -24,12 +24,12 @@ from apfsba.automaton.index import Index
 from apfsba.automaton.learned import Succession
 from apfsba.automaton.model import Model
 from apfsba.automaton.space import START, SYMBOL_BITS, Space
-from apfsba.corpus.acts import Symbol, split_act
+from apfsba.corpus.acts import split_act
 from apfsba.corpus.dialogue import SYSTEM, USER
 from apfsba.corpus.meanings import asks
 from apfsba.policies.policy import Policy
 from apfsba.tasks.contract import Contract
-from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.signal_tests import unmarked
 
 Replies = Counter[int]
 """Real turns, by the system's symbol."""
@@ -59,12 +59,12 @@ class Support:
         self._by_act: dict[str, Replies] = defaultdict(Counter)
         self._by_name: dict[str, Replies] = defaultdict(Counter)
         for heard, replies in self._by_turn.items():
-            for act in _spoken(space.alphabet.acts(heard)):
+            for act in unmarked(space.alphabet.acts(heard)):
                 self._by_act[act].update(replies)
                 self._by_name[split_act(act).name].update(replies)
         self._otherwise: dict[str, Replies] = defaultdict(Counter)  # For acts that only gated-out dialogues have.
         for heard, replies in _by_turn(space, _choices(model.user)).items():
-            for act in _spoken(space.alphabet.acts(heard)):
+            for act in unmarked(space.alphabet.acts(heard)):
                 if act not in self._by_act:
                     self._otherwise[act].update(replies)
         said = _pooled(self._by_turn.values()).items()
@@ -112,7 +112,7 @@ class Support:
 
         An act about a new slot is known by its name, except a question, which another's answer would not fit.
         """
-        acts = _spoken(self._space.alphabet.acts(heard))
+        acts = unmarked(self._space.alphabet.acts(heard))
         telling = [act for act in acts if not split_act(act).slot] or acts
         return bool(telling) and not any(map(self._is_known, telling))
 
@@ -184,7 +184,7 @@ class Support:
         """-1 for a turn with no reply. `nothing_heard` is for a state whose attributes silence also reaches."""
         key = heard, nothing_heard
         if key not in self._turn_rows:
-            if nothing_heard and not _spoken(self._space.alphabet.acts(heard)):
+            if nothing_heard and not unmarked(self._space.alphabet.acts(heard)):
                 return self._unheard_row
             replies = self._after(heard)
             if nothing_heard:
@@ -211,7 +211,7 @@ class Support:
             return settled
         if exact.total() >= _ENOUGH and list(exact.values()).count(1) <= _NOVELTY * exact.total():
             return exact
-        views = [view for act in _spoken(self._space.alphabet.acts(heard)) if (view := self._after_act(act))]
+        views = [view for act in unmarked(self._space.alphabet.acts(heard)) if (view := self._after_act(act))]
         if len(views) == 1:
             return views[0]
         pooled = _pooled(views)
@@ -244,10 +244,6 @@ def _by_turn(space: Space, choices: Options) -> dict[int, Replies]:
     for heard, symbol, amount in zip(*(part.tolist() for part in totals), strict=True):
         found[heard][symbol] = amount
     return found
-
-
-def _spoken(acts: Symbol) -> list[str]:
-    return [act for act in acts if not is_marker(act)]
 
 
 def _pooled(views: Iterable[Replies]) -> Replies:

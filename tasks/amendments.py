@@ -15,7 +15,7 @@ from apfsba.errors import InputError
 from apfsba.tasks.contract import Contract
 from apfsba.tasks.drafting.writing import plain_toml
 from apfsba.tasks.file import parse_task
-from apfsba.tasks.signal_tests import is_marker, written
+from apfsba.tasks.signal_tests import is_marker, unmarked, written
 from apfsba.tasks.task import SILENCE, Task, Terms
 
 _TABLES = ("reply", "guard", "fallback", "contract")
@@ -53,8 +53,9 @@ def _completed(stored: Task, outline: Task) -> Task | None:
         comment = "".join(takewhile(lambda line: line.startswith("#"), stored.source.split("\n")))
         proposed = [table for table in _TABLES if f"[{table}]" in comment and table not in new]
         dropped = set(_TABLES).difference(proposed)
-        kept = {key: value for key, value in tomllib.loads(stored.source).items() if key not in dropped}
-        if needs := tomllib.loads(stored.source).get("contract", {}).get("needs"):
+        old = tomllib.loads(stored.source)
+        kept = {key: value for key, value in old.items() if key not in dropped}
+        if needs := old.get("contract", {}).get("needs"):
             new = with_needs(new, needs)
         with suppress(InputError):  # It may use an attribute that was not derived.
             return parse_task(plain_toml(derived_heading(outline, proposed), kept | new))
@@ -76,8 +77,7 @@ def reply_entry(
     """
 
     def rarest(acts: Symbol) -> list[str]:
-        spoken = [act for act in acts if not is_marker(act)]
-        return [min(spoken, key=lambda act: turns.get(act, 0), default=SILENCE)]
+        return [min(unmarked(acts), key=lambda act: turns.get(act, 0), default=SILENCE)]
 
     tests = [*(written(act) for act in user if is_marker(act)), *when]
     forbidden = dict.fromkeys(name for act in _commitments(task, say) for name in _forbidden(task, act))

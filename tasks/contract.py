@@ -9,7 +9,7 @@ from typing import NamedTuple
 from apfsba.corpus import meanings
 from apfsba.corpus.acts import Act, Symbol, split_act
 from apfsba.corpus.memo import memoised
-from apfsba.tasks.signal_tests import is_marker
+from apfsba.tasks.signal_tests import unmarked
 from apfsba.tasks.task import Task
 
 Names = frozenset[str]
@@ -131,7 +131,7 @@ class Contract:
         return len(others) < len(acts) and all(map(meanings.chats, others))
 
     def _user(self, symbol: Symbol) -> UserTurn:
-        acts = [split_act(act) for act in symbol if not is_marker(act)]
+        acts = list(map(split_act, unmarked(symbol)))
         taken_back = [act for act in acts if meanings.denies(act) or meanings.forgets(act)]
         spoken_of = _slots(act for act in acts if act not in taken_back and not meanings.asks(act))
         unnamed = any(meanings.indifferent(act) or meanings.tells(act) for act in acts if not act.slot)

@@ -7,7 +7,7 @@ nothing of signals.
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from apfsba import limits
@@ -40,6 +40,11 @@ class SignalTest(NamedTuple):
 
 def is_marker(act: str) -> bool:
     return act.startswith(_PREFIX)
+
+
+def unmarked(acts: Iterable[str]) -> list[str]:
+    """The acts that were really said."""
+    return [act for act in acts if not is_marker(act)]
 
 
 def written(marker: str) -> str:
